@@ -1,0 +1,1 @@
+"""YAML presets, their typed schemas, and run folders."""

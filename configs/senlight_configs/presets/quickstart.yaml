@@ -1,0 +1,10 @@
+# The default of `senlight ablate`: small enough for a laptop, so its intervals are wide.
+model: smollm2-135m
+prompts:
+  - {source: chat-test, limit: 24}
+  - {source: tasks-test, limit: 12}
+levels: [-1, 0, 1]
+teacher_prompts: 9
+side_prompts: 18
+strengths: [0.5, 1.4]
+questions: {source: easy}
