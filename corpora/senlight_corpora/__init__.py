@@ -1,0 +1,1 @@
+"""Public data sets, our own examples and users' files, as typed rows."""
