@@ -1,0 +1,1 @@
+"""The attention bias: attach it, sample with it, save it and load it."""

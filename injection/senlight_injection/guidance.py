@@ -1,0 +1,45 @@
+"""The guided teacher's two signals: contrasting mood prompts, and a weight for each word."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import torch
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from senlight_configs.teacher import MoodPair
+from senlight_corpora.lexicon import read_lexicon
+from senlight_injection.decoder import Context
+from senlight_tokenizer.chat import encode_prompt
+
+
+def mood_contexts(tokenizer: PreTrainedTokenizerBase, prompt: str, pair: MoodPair) -> tuple[Context, Context]:
+    high, low = (Context(encode_prompt(tokenizer, prompt, [("system", mood)])) for mood in (pair.high, pair.low))
+    return high, low
+
+
+def guides(
+    tokenizer: PreTrainedTokenizerBase, prompt: str, pairs: Sequence[MoodPair], weights: Iterable[float]
+) -> tuple[tuple[float, Context], ...]:
+    """The `guides` of a sampling request, for one pair and one weight an axis."""
+    return tuple(
+        (sign * float(weight), context)
+        for pair, weight in zip(pairs, weights, strict=True)
+        if weight
+        for sign, context in zip((1, -1), mood_contexts(tokenizer, prompt, pair), strict=True)
+    )
+
+
+def token_weights(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> torch.Tensor:
+    """[axis, token]: the lexicon, laid over this model's vocabulary."""
+    lexicon, special = read_lexicon(), set(tokenizer.added_tokens_decoder)
+    weights = torch.zeros(model.config.get_text_config().vocab_size, 3)
+    # Decoded after another token, since some tokenizers drop a leading space from the start of a text.
+    anchor = tokenizer.encode("a", add_special_tokens=False)
+    skip = len(tokenizer.decode(anchor))
+    pairs = [[*anchor, token] for token in range(min(len(weights), len(tokenizer)))]
+    for token, text in enumerate(tokenizer.batch_decode(pairs, clean_up_tokenization_spaces=False)):
+        continues_a_word = text[skip : skip + 1].islower()
+        known = [lexicon[word] for word in re.findall(r"\w+|[^\w\s]", text[skip:].lower()) if word in lexicon]
+        if known and not continues_a_word and token not in special:
+            weights[token] = torch.tensor(known).mean(0)
+    return weights.T.contiguous().to(model.device)

@@ -1,0 +1,1 @@
+"""Conversations to token ids: the one encoder for training and serving."""
