@@ -1,0 +1,1 @@
+"""Guided distillation: teaching a base model its affect bias without labelled data."""
