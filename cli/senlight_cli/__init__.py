@@ -1,0 +1,1 @@
+"""Thin commands. Heavy imports stay inside each, so that help and input errors are quick."""

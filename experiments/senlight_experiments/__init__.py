@@ -1,0 +1,1 @@
+"""Ablations, benchmarks and their reports."""

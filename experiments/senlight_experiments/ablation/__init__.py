@@ -1,0 +1,1 @@
+"""Injection against its rivals: tuning, trials and statistics."""

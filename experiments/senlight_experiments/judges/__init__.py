@@ -1,0 +1,1 @@
+"""Models that score the affect of a reply."""
