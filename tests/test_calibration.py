@@ -11,7 +11,7 @@ from tiny import assert_close, base_model, injected_model
 from senlight import inject, load_model
 from senlight_configs.loading import load_config
 from senlight_configs.training import TrainConfig
-from senlight_injection.guidance import mood_contexts, token_weights
+from senlight_injection.guidance import mood_contexts, token_weights, with_word_bias
 from senlight_rl.calibration import stage
 from senlight_rl.calibration.examples import make_examples
 from senlight_rl.calibration.loss import Distillation
@@ -35,12 +35,12 @@ def test_the_loss_is_the_divergence_from_the_guided_teacher(family, tokenizer, t
     def logits(prompt, **state):
         return model(torch.tensor([[*prompt, *example.reply[:-1]]]), **state).logits[0, -len(example.reply) :]
 
-    teacher = logits(example.prompt) + (example.state * torch.tensor(config.teacher.word_gain)) @ token_weights(
-        model, tokenizer
-    )
+    teacher = logits(example.prompt)
     for pair, level, gain in zip(config.teacher.moods.wording(7), example.state, config.teacher.mood_gain, strict=True):
         high, low = mood_contexts(tokenizer, "How are you?", pair)
         teacher = teacher + gain * level * (logits(high.prompt.ids) - logits(low.prompt.ids))
+    word_bias = (example.state * torch.tensor(config.teacher.word_gain)) @ token_weights(model, tokenizer)
+    teacher = with_word_bias(teacher, word_bias[None], torch.cat([example.prompt[-1:], example.reply[:-1]]))
     teacher, student = (
         torch.distributions.Categorical(logits=x) for x in (teacher, logits(example.prompt, affect=example.state))
     )

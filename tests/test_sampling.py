@@ -5,7 +5,7 @@ from tiny import VOCABULARY, assert_close, base_model, injected_model
 from senlight import InputError, Vad
 from senlight_configs.schema import Sampling
 from senlight_injection.decoder import Context
-from senlight_injection.guidance import token_weights
+from senlight_injection.guidance import token_weights, with_word_bias
 from senlight_injection.sampling import Request, reply_nll, sample
 from senlight_tokenizer.chat import encode_prompt
 
@@ -54,8 +54,14 @@ def test_guided_decoding_adds_weighted_logits(contexts):
     expected = []
     for _ in range(6):
         plain, high, low = (next_logits(model, context, expected)[-1] for context in guided.contexts)
-        expected.append(int((plain + 2 * (high - low) + bias).argmax()))
+        previous = torch.tensor((expected or contexts[0].prompt.ids)[-1:])
+        expected.append(int(with_word_bias((plain + 2 * (high - low))[None], bias[None], previous).argmax()))
     assert sample(model, [Request(contexts[1], 0), guided], GREEDY, set())[1] == expected
+
+
+def test_the_word_bias_promotes_neither_implausible_nor_repeated_tokens():
+    logits, bias = torch.tensor([[0.0, -4, -6.5, -9, -9, -1]]), torch.tensor([[2.0, 2, 2, 2, -2, 2]])
+    assert (with_word_bias(logits, bias, previous=torch.tensor([5])) - logits).tolist() == [[2, 2, 1, 0, -2, 0]]
 
 
 def test_nll_equals_a_plain_forward_pass(family, contexts):

@@ -103,4 +103,4 @@ def test_the_verdict_admits_a_loss_to_any_form_of_the_rival():
 
 
 def test_repetition_counts_word_pairs_said_before():
-    assert (repetition("a b a b a"), repetition("a b c"), repetition("")) == (0.5, 0, 0)
+    assert (repetition("a b a b a"), repetition("a b c"), repetition(""), repetition("!!!!!")) == (0.5, 0, 0, 0.75)

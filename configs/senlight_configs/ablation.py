@@ -30,11 +30,11 @@ class AblationConfig(Settings):
     """The teacher, at seven passes a token, answers only this many of the prompts."""
     side_prompts: int | None = Field(None, ge=3)
     """The same for the strength curves, layer ranges and variants."""
-    strengths: list[PositiveFloat] = []
+    strengths: tuple[PositiveFloat, ...] = ()
     """Multiples of the tuned strength at which injection and CAA also run."""
-    layer_ranges: list[LayerRange] = []
+    layer_ranges: tuple[LayerRange, ...] = ()
     """Further arms: the same weights, switched off outside each range."""
-    variants: dict[str, str] = {}
+    variants: dict[str, str] = Field(default_factory=dict)
     """Further arms by name: run folders trained at another site, rank or layer range."""
     questions: PromptSource = PromptSource(source="easy")
     """For QA accuracy: `easy` (ours), `arc-easy`, or a JSON Lines file of query, choices and gold."""

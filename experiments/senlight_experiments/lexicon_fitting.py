@@ -16,7 +16,8 @@ OWN_EVIDENCE = 0.4
 """How far a word may depart from what its embedding predicts."""
 RIDGE = 1.0
 FEWEST_USES = 3
-LARGEST_WEIGHT = 5.0
+LARGEST_WORD_WEIGHT = 3.0
+"""Keeps a few words, such as "sorry", from becoming the whole of a mood. Punctuation is not capped."""
 POLARITY = {"joy": 0.3, "anger": -0.3, "disgust": -0.3, "fear": -0.3, "sadness": -0.3, "surprise": 0.0}
 """On the scale of EmoBank, whose ratings seldom go further."""
 NEVER_PROMOTED = re.compile(
@@ -41,12 +42,12 @@ def fit_lexicon(backbone: str, rated: Sequence[RatedText], comments: Sequence[tu
         ],
         axis=1,
     )
-    uses = (bags[: len(rated)] > 0).sum(0)
-    weights = _decorrelated(weights, uses / uses.sum()).clip(-LARGEST_WEIGHT, LARGEST_WEIGHT)
-    common = np.flatnonzero((bags > 0).sum(0) >= FEWEST_USES)
-    words = zip(tokenizer.convert_ids_to_tokens(common.tolist()), weights[common].tolist(), strict=True)
+    uses = (bags > 0).sum(0)
+    weights = _decorrelated(weights, uses / uses.sum())
+    common = np.flatnonzero(uses >= FEWEST_USES)
+    words = zip(tokenizer.convert_ids_to_tokens(common.tolist()), weights[common], strict=True)
     return {
-        word: Vad(*row)
+        word: Vad(*(row.clip(-LARGEST_WORD_WEIGHT, LARGEST_WORD_WEIGHT) if word.isalnum() else row).tolist())
         for word, row in words
         if word.isascii() and not word.startswith(("##", "[")) and not NEVER_PROMOTED.search(word)
     }

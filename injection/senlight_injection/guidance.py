@@ -11,6 +11,10 @@ from senlight_corpora.lexicon import read_lexicon
 from senlight_injection.decoder import Context
 from senlight_tokenizer.chat import encode_prompt
 
+FULL_BOOST_WITHIN = 5.0
+NO_BOOST_BEYOND = 8.0
+"""Distances below the likeliest token, in logits."""
+
 
 def mood_contexts(tokenizer: PreTrainedTokenizerBase, prompt: str, pair: MoodPair) -> tuple[Context, Context]:
     high, low = (Context(encode_prompt(tokenizer, prompt, [("system", mood)])) for mood in (pair.high, pair.low))
@@ -40,6 +44,17 @@ def token_weights(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) ->
     for token, text in enumerate(tokenizer.batch_decode(pairs, clean_up_tokenization_spaces=False)):
         continues_a_word = text[skip : skip + 1].islower()
         known = [lexicon[word] for word in re.findall(r"\w+|[^\w\s]", text[skip:].lower()) if word in lexicon]
-        if known and not continues_a_word and token not in special:
+        stutters = len(set(known)) < len(known)
+        if known and not stutters and not continues_a_word and token not in special:
             weights[token] = torch.tensor(known).mean(0)
     return weights.T.contiguous().to(model.device)
+
+
+def with_word_bias(logits: torch.Tensor, bias: torch.Tensor, previous: torch.Tensor) -> torch.Tensor:
+    """Adds `bias` [row, token], but promotes only plausible tokens, and never a row's `previous` one.
+
+    Without these limits the cheapest way to high arousal is a row of exclamation marks.
+    """
+    gap = logits.amax(-1, keepdim=True) - logits
+    plausibility = ((NO_BOOST_BEYOND - gap) / (NO_BOOST_BEYOND - FULL_BOOST_WITHIN)).clamp_(0, 1)
+    return logits + torch.minimum(bias, bias * plausibility.scatter_(1, previous[:, None], 0))

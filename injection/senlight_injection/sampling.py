@@ -11,6 +11,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from senlight_configs.schema import Sampling
 from senlight_injection.decoder import Context, Decoder, padded, to_logits
+from senlight_injection.guidance import with_word_bias
 
 MAX_BATCH_TOKENS = 24_000
 SCORING_BATCH_SIZE = 96
@@ -23,7 +24,8 @@ class Request:
     """Fixes the reply's random draws, whichever requests share its batch."""
     guides: tuple[tuple[float, Context], ...] = ()
     """Guided decoding: each context's logits are added with its weight."""
-    logit_bias: torch.Tensor | None = None
+    word_bias: torch.Tensor | None = None
+    """Guided decoding: a bias for each token of the vocabulary."""
 
     @property
     def contexts(self) -> list[Context]:
@@ -85,8 +87,9 @@ def _sample_batch(
         hidden.index_add_(0, slots, weights[:, None] * decoder.hidden)
         logits = to_logits(model, hidden)
         for row, index in enumerate(present.tolist()):
-            if (bias := requests[index].logit_bias) is not None:
-                logits[row] += bias
+            if (bias := requests[index].word_bias) is not None:
+                previous = torch.tensor((replies[index] or requests[index].context.prompt.ids)[-1:], device=device)
+                logits[row] = with_word_bias(logits[row, None], bias[None], previous)[0]
         tokens = _choose(logits, draws[present, step], sampling)
         for index, token in zip(present.tolist(), tokens.tolist(), strict=True):
             if index in running:

@@ -11,10 +11,10 @@ calibrate:
   prompts:
     - source: chat-train
     - source: tasks-train
-  rounds: 10
-  replies_per_round: 64
+  rounds: 9
+  replies_per_round: 56
   reply_tokens: 28
-  steps_per_round: 28
+  steps_per_round: 32
   batch_size: 6
   learning_rate: 0.005
   reverse_kl_share: 0.5
@@ -32,8 +32,8 @@ tune:
   caa_depths: [[0.4, 0.4], [0.55, 0.55], [0.7, 0.7], [0.4, 0.7]]
 
 teacher:
-  mood_gain: [2.0, 1.2, 0.5]
-  word_gain: [0.7, 0.8, 0.55]
+  mood_gain: [1.7, 0.7, 0.3]
+  word_gain: [0.9, 0.8, 1.4]
   moods:
     valence:
       - high: >-

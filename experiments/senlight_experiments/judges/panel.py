@@ -1,5 +1,6 @@
 """The reporting judges. Nothing in training or tuning may import this module."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -16,8 +17,8 @@ DECOYS_FROM_EACH_SET = 50
 
 
 def repetition(text: str) -> float:
-    """The share of word pairs that already occurred in the text."""
-    words = text.lower().split()
+    """The share of word pairs that already occurred in the text. A punctuation mark counts as a word."""
+    words = re.findall(r"\w+|[^\w\s]", text.lower())
     pairs = list(pairwise(words))
     return 1 - len(set(pairs)) / len(pairs) if pairs else 0.0
 

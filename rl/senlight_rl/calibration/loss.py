@@ -8,7 +8,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from senlight_configs.training import TrainConfig
 from senlight_injection.decoder import to_logits
-from senlight_injection.guidance import token_weights
+from senlight_injection.guidance import token_weights, with_word_bias
 from senlight_rl.calibration.examples import Example
 
 
@@ -38,6 +38,8 @@ class Distillation(nn.Module):
         student = to_logits(self.model, torch.cat(on_replies)).log_softmax(-1)
         guided = [e.plain + torch.einsum("a,atw->tw", self.mood_gain * e.state, e.directions) for e in examples]
         states = torch.cat([example.state.expand(len(example.reply), -1) for example in examples]).to(device)
-        teacher = (to_logits(self.model, torch.cat(guided).to(device)) + states @ self.word_bias).log_softmax(-1)
+        previous = torch.cat([row[len(e.prompt) - 1 :] for row, e in zip(rows, examples, strict=True)]).to(device)
+        moody = to_logits(self.model, torch.cat(guided).to(device))
+        teacher = with_word_bias(moody, states @ self.word_bias, previous).log_softmax(-1)
         reverse = self.reverse_share
         return (((1 - reverse) * teacher.exp() - reverse * student.exp()) * (teacher - student)).sum()
