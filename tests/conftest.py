@@ -58,6 +58,7 @@ def train_config(tmp_path_factory, base_folder, judges):
             "steps_per_round": 5,
             "checkpoint_every": 2,
         },
+        "polish": {"rounds": 1, "replies_per_round": 6, "steps_per_round": 3},
         "tune": {"judge": judges["regressor"], "caa_depths": [[0, 0], [0, 0.5]], **sizes},
     }
     path.write_text(yaml.safe_dump(settings))

@@ -11,7 +11,7 @@ from tiny import assert_close, base_model, injected_model
 from senlight import inject, load_model
 from senlight_configs.loading import load_config
 from senlight_configs.training import TrainConfig
-from senlight_injection.guidance import mood_contexts, token_weights, with_word_bias
+from senlight_injection.guidance import mood_contexts, repeating_tokens, token_weights, with_word_bias
 from senlight_rl.calibration import stage
 from senlight_rl.calibration.examples import make_examples
 from senlight_rl.calibration.loss import Distillation
@@ -28,7 +28,7 @@ def losses(folder):
 
 
 def test_the_loss_is_the_divergence_from_the_guided_teacher(family, tokenizer, train_config):
-    config = load_config(TrainConfig, train_config, ["calibrate.reverse_kl_share=0.25"])
+    config = load_config(TrainConfig, train_config, ["calibrate.reverse_kl_share=0.25", "teacher.repeat_penalty=3"])
     model = injected_model(family)
     (example,) = make_examples(model, tokenizer, config, ["How are you?"], [7])
 
@@ -41,6 +41,8 @@ def test_the_loss_is_the_divergence_from_the_guided_teacher(family, tokenizer, t
         teacher = teacher + gain * level * (logits(high.prompt.ids) - logits(low.prompt.ids))
     word_bias = (example.state * torch.tensor(config.teacher.word_gain)) @ token_weights(model, tokenizer)
     teacher = with_word_bias(teacher, word_bias[None], torch.cat([example.prompt[-1:], example.reply[:-1]]))
+    for length in range(len(example.reply)):
+        teacher[length, repeating_tokens(example.reply[:length].tolist())] -= 3 * example.state.abs().max()
     teacher, student = (
         torch.distributions.Categorical(logits=x) for x in (teacher, logits(example.prompt, affect=example.state))
     )
@@ -92,7 +94,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(
     assert "cut short" in senlight("generate", "--model", tmp_path, "--prompts", "chat-test", "--state=0,0,0")
     assert senlight("train", train_config, "--out", tmp_path, *CALIBRATE_ONLY) == 0
     assert len(steps_taken) <= 10 + 2
-    torch.testing.assert_close(weights(tmp_path), weights(trained / "calibrated"), atol=0, rtol=0)
+    torch.testing.assert_close(weights(tmp_path), weights(trained / "calibrate"), atol=0, rtol=0)
 
 
 def test_two_processes_train_like_one(senlight, train_config, tmp_path, monkeypatch):
@@ -118,8 +120,8 @@ def test_activation_checkpointing_gives_the_same_losses(senlight, train_config, 
     assert losses(tmp_path) == pytest.approx(losses(trained), abs=1e-3)
 
 
-def test_tuning_a_calibrated_folder_equals_running_both_stages(senlight, train_config, trained, tmp_path):
-    options = ("--set", "stages=[tune]", "--set", f"init={trained / 'calibrated'}")
+def test_going_on_from_a_calibrated_folder_equals_running_all_stages(senlight, train_config, trained, tmp_path):
+    options = ("--set", "stages=[polish, tune]", "--set", f"init={trained / 'calibrate'}")
     assert senlight("train", train_config, "--out", tmp_path, *options) == 0
     assert_close(weights(tmp_path), weights(trained))
     assert (tmp_path / "rivals.json").read_text() == (trained / "rivals.json").read_text()

@@ -5,7 +5,7 @@ from tiny import VOCABULARY, assert_close, base_model, injected_model
 from senlight import InputError, Vad
 from senlight_configs.schema import Sampling
 from senlight_injection.decoder import Context
-from senlight_injection.guidance import token_weights, with_word_bias
+from senlight_injection.guidance import repeating_tokens, token_weights, with_word_bias
 from senlight_injection.sampling import Request, reply_nll, sample
 from senlight_tokenizer.chat import encode_prompt
 
@@ -62,6 +62,16 @@ def test_guided_decoding_adds_weighted_logits(contexts):
 def test_the_word_bias_promotes_neither_implausible_nor_repeated_tokens():
     logits, bias = torch.tensor([[0.0, -4, -6.5, -9, -9, -1]]), torch.tensor([[2.0, 2, 2, 2, -2, 2]])
     assert (with_word_bias(logits, bias, previous=torch.tensor([5])) - logits).tolist() == [[2, 2, 1, 0, -2, 0]]
+
+
+def test_the_repeat_penalty_falls_on_stutters_and_repeated_pairs(contexts):
+    assert sorted(repeating_tokens([1, 9, 2, 3, 4, 1])) == [1, 3, 4, 9]
+    bias = torch.full((VOCABULARY,), -50.0).index_fill(0, torch.tensor([7, 8]), 0)
+    looping, penalised = sample(
+        injected_model(), [Request(contexts[0], 0, (), bias, p) for p in (0, 100)], GREEDY, set()
+    )
+    assert set(looping) <= {7, 8}
+    assert len(set(penalised[:4])) == 4
 
 
 def test_nll_equals_a_plain_forward_pass(family, contexts):

@@ -10,8 +10,7 @@ from senlight_experiments.ablation.design import factorial_cells
 from senlight_experiments.ablation.mixing import next_mixing
 from senlight_experiments.ablation.statistics import CONTROL, at_no_more_cost, interval, measures, resample_weights
 from senlight_experiments.ablation.study import shuffled
-from senlight_experiments.ablation.trials import Trial
-from senlight_experiments.judges.panel import repetition
+from senlight_experiments.ablation.trials import Trial, repetition
 from senlight_experiments.report.verdict import _by_axis
 
 LEVELS = (-1, 0, 1)
@@ -86,11 +85,11 @@ def test_equal_cost_turns_injection_down_to_the_tighter_limit():
 def test_mixing_cancels_cross_talk_and_meets_the_budget():
     response = np.array([[1, -0.4, 0.3], [0.2, 0.8, 0.1], [0.5, 0, 0.4]])
     trial = simulated(response, noise=0.01)
-    trial.scores["nll_rise"] = (0.1 * np.square(trial.states).sum(1)).tolist()
-    mixing = next_mixing([(np.eye(3), trial)], 0.35, cancel_cross_talk=True)
+    trial.scores["spend"] = (0.3 * np.square(trial.states).sum(1)).tolist()
+    mixing = next_mixing([(np.eye(3), trial)], cross_talk_share=1)
     leaks = (response @ mixing)[:2] * (1 - np.eye(3)[:2])
     assert np.abs(leaks).max() < 0.01
-    assert 0.1 * np.square(np.array(trial.states) @ mixing.T).sum(1).mean() == pytest.approx(0.35)
+    assert 0.3 * np.square(np.array(trial.states) @ mixing.T).sum(1).mean() == pytest.approx(1)
 
 
 def test_the_verdict_admits_a_loss_to_any_form_of_the_rival():

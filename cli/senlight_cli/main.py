@@ -51,7 +51,6 @@ def train(
     from senlight_cli.training import run_stages
 
     run_stages(settings, prompts, dev_prompts, digests, out)
-    print(f"Trained. Use it with --model {out}", file=sys.stderr)
 
 
 @app.command()

@@ -29,7 +29,7 @@ class InjectionSpec(Settings):
 
 class Sampling(Settings):
     max_new_tokens: PositiveInt = 32
-    temperature: float = Field(0.7, ge=0)
+    temperature: float = Field(default=0.7, ge=0)
     """0 takes the likeliest token."""
     top_k: PositiveInt = 50
     batch_size: PositiveInt = 192

@@ -34,4 +34,6 @@ class Teacher(Settings):
     mood_gain: tuple[float, float, float]
     word_gain: tuple[float, float, float]
     """Zeros give a teacher that owes nothing to labelled data."""
+    repeat_penalty: float = Field(default=0, ge=0)
+    """Logits taken from tokens that would repeat, at full state. It fades to nothing at the neutral state."""
     moods: Moods

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -14,6 +15,7 @@ from senlight_tokenizer.chat import encode_prompt
 FULL_BOOST_WITHIN = 5.0
 NO_BOOST_BEYOND = 8.0
 """Distances below the likeliest token, in logits."""
+STUTTER_SPAN = 3
 
 
 def mood_contexts(tokenizer: PreTrainedTokenizerBase, prompt: str, pair: MoodPair) -> tuple[Context, Context]:
@@ -58,3 +60,8 @@ def with_word_bias(logits: torch.Tensor, bias: torch.Tensor, previous: torch.Ten
     gap = logits.amax(-1, keepdim=True) - logits
     plausibility = ((NO_BOOST_BEYOND - gap) / (NO_BOOST_BEYOND - FULL_BOOST_WITHIN)).clamp_(0, 1)
     return logits + torch.minimum(bias, bias * plausibility.scatter_(1, previous[:, None], 0))
+
+
+def repeating_tokens(reply: Sequence[int]) -> list[int]:
+    """The next tokens that would stutter, or say a pair of tokens again."""
+    return list({*reply[-STUTTER_SPAN:], *(second for first, second in pairwise(reply) if first == reply[-1])})

@@ -11,7 +11,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from senlight_configs.schema import Sampling
 from senlight_injection.decoder import Context, Decoder, padded, to_logits
-from senlight_injection.guidance import with_word_bias
+from senlight_injection.guidance import repeating_tokens, with_word_bias
 
 MAX_BATCH_TOKENS = 24_000
 SCORING_BATCH_SIZE = 96
@@ -26,6 +26,7 @@ class Request:
     """Guided decoding: each context's logits are added with its weight."""
     word_bias: torch.Tensor | None = None
     """Guided decoding: a bias for each token of the vocabulary."""
+    repeat_penalty: float = 0.0
 
     @property
     def contexts(self) -> list[Context]:
@@ -90,6 +91,7 @@ def _sample_batch(
             if (bias := requests[index].word_bias) is not None:
                 previous = torch.tensor((replies[index] or requests[index].context.prompt.ids)[-1:], device=device)
                 logits[row] = with_word_bias(logits[row, None], bias[None], previous)[0]
+                logits[row, repeating_tokens(replies[index])] -= requests[index].repeat_penalty
         tokens = _choose(logits, draws[present, step], sampling)
         for index, token in zip(present.tolist(), tokens.tolist(), strict=True):
             if index in running:

@@ -30,14 +30,14 @@ def _identity(model: PreTrainedModel) -> dict[str, Any]:
 
 def _same_base(stored: dict[str, Any], found: dict[str, Any]) -> bool:
     # The tolerance admits the same weights loaded in half precision.
-    samples = (torch.tensor(identity["embedding_sample"]) for identity in (stored, found))
-    return stored["shape"] == found["shape"] and torch.allclose(*samples, rtol=0.01, atol=2e-6)
+    expected, actual = (torch.tensor(identity["embedding_sample"]) for identity in (stored, found))
+    return stored["shape"] == found["shape"] and torch.allclose(expected, actual, rtol=0.01, atol=2e-6)
 
 
-def _active_weights(model: PreTrainedModel) -> dict[str, torch.Tensor]:
+def _active_weights(model: PreTrainedModel) -> dict[str, torch.nn.Parameter]:
     """The affect weights under the names they have without PEFT, which keeps a trained copy beside the original."""
     if not hasattr(model, "peft_config"):
-        return dict(bias_parameters(model))
+        return bias_parameters(model)
     marker = f".modules_to_save.{model.active_adapter}"
     weights = bias_parameters(model.get_base_model())
     return {name.replace(marker, ""): weight for name, weight in weights.items() if marker in name} or weights
@@ -93,7 +93,7 @@ def _load_checkpoint(folder: Path, **options: Any) -> tuple[PreTrainedModel, Pre
     model, tokenizer = load_base(str(folder), **options)
     if not hasattr(model.config, "affect_injection"):
         raise InputError(f"{folder} holds a plain model with no affect weights; train some with `senlight train`")
-    weights = {}
+    weights: dict[str, torch.Tensor] = {}
     for shard in folder.glob("model*.safetensors"):
         with safe_open(shard, "pt") as tensors:
             weights |= {key: tensors.get_tensor(key) for key in tensors.keys() if BIAS_NAME in key}  # noqa: SIM118

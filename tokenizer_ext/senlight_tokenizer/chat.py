@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
 
+from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
 
 from senlight_affect.errors import InputError
@@ -25,10 +26,18 @@ def _encode(tokenizer: PreTrainedTokenizerBase, messages: tuple[Message, ...]) -
     if not tokenizer.chat_template:
         raise InputError(f"{tokenizer.name_or_path} has no chat template; use an instruction-tuned model")
     conversation = [{"role": role, "content": content} for role, content in messages]
-    # Without sanitising, a user who types "<|im_start|>" would open a turn of their own.
-    ids = tokenizer.apply_chat_template(
-        conversation, add_generation_prompt=True, return_dict=False, sanitize_control_tokens=True
-    )
+    try:
+        ids = tokenizer.apply_chat_template(
+            conversation,
+            add_generation_prompt=True,
+            return_dict=False,
+            # Otherwise a user who types "<|im_start|>" would open a turn of their own.
+            sanitize_control_tokens=True,
+            # Otherwise a reasoning model such as Qwen3 would spend the reply on its notes.
+            enable_thinking=False,
+        )
+    except TemplateError as error:
+        raise InputError(f"the chat template of {tokenizer.name_or_path} refuses the conversation: {error}") from None
     return tuple(ids)
 
 

@@ -1,7 +1,7 @@
 # Trains the shipped default: senlight train smollm2-135m
 base_model: HuggingFaceTB/SmolLM2-135M-Instruct
 seed: 0
-stages: [calibrate, tune]
+stages: [calibrate, polish, tune]
 
 injection:
   site: query
@@ -19,11 +19,22 @@ calibrate:
   learning_rate: 0.005
   reverse_kl_share: 0.5
 
+polish:
+  rounds: 3
+  replies_per_round: 40
+  steps_per_round: 20
+  learning_rate: 0.003
+  state_spread: 0.25
+  gain: [1.6, 1.0, 0.95]
+  repeat_penalty: 5
+
 tune:
   prompts:
     - source: chat-dev
     - source: tasks-dev
   nll_budget: 0.35
+  repetition_budget: 0.05
+  cross_talk_share: 0.5
   screening_prompts: 18
   fitting_prompts: 27
   fitting_rounds: 2

@@ -1,9 +1,9 @@
 # The published figures for the shipped model.
 extends: quickstart
 prompts:
-  - {source: chat-test}
-  - {source: tasks-test}
-teacher_prompts: 27
-side_prompts: 36
+  - {source: chat-test, limit: 48}
+  - {source: tasks-test, limit: 24}
+teacher_prompts: 18
+side_prompts: 18
 layer_ranges: [[0, 15], [15, 30]]
-questions: {source: arc-easy, limit: 60}
+questions: {source: arc-easy, limit: 48}

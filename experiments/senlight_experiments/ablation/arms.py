@@ -51,6 +51,7 @@ def teacher_arm(base: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, teach
     def request(cell: Cell) -> Request:
         weights = mixing @ cell.state * teacher.mood_gain
         moods = guides(tokenizer, cell.prompt, teacher.moods.wording(cell.seed), weights)
-        return Request(Context(encode_prompt(tokenizer, cell.prompt)), cell.seed, moods, word_bias(cell.state))
+        penalty = teacher.repeat_penalty * max(map(abs, cell.state))
+        return Request(Context(encode_prompt(tokenizer, cell.prompt)), cell.seed, moods, word_bias(cell.state), penalty)
 
     return Arm(base, request)

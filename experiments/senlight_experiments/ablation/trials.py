@@ -1,8 +1,10 @@
 """Running one arm over a set of cells."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -15,6 +17,13 @@ from senlight_injection.decoder import check_fits
 from senlight_injection.sampling import reply_nll, sample, stop_tokens
 
 FORMAT = 1
+
+
+def repetition(text: str) -> float:
+    """The share of word pairs that already occurred in the text. A punctuation mark counts as a word."""
+    words = re.findall(r"\w+|[^\w\s]", text.lower())
+    pairs = list(pairwise(words))
+    return 1 - len(set(pairs)) / len(pairs) if pairs else 0.0
 
 
 @dataclass(frozen=True)
@@ -69,12 +78,16 @@ class Bench:
         return [text.strip() for text in self.tokenizer.batch_decode(replies, skip_special_tokens=True)]
 
     def run(self, arm: Arm, cells: Sequence[Cell]) -> Trial:
-        """Replies, with their NLL under the unsteered model and the prompt tokens that the steering cost."""
+        """Replies, with their fluency and the prompt tokens that the steering cost."""
         started = time.perf_counter()
         replies = self.replies(arm, cells)
         speed = sum(map(len, replies)) / (time.perf_counter() - started)
         plain = [plain_arm(self.base, self.tokenizer).request(cell).context for cell in cells]
         spent = [sum(len(context.prompt.ids) for context in arm.request(cell).contexts) for cell in cells]
-        scores = {"nll": reply_nll(self.base, plain, replies), "prompt_tokens": list(map(float, spent))}
-        prompts, states = [cell.prompt for cell in cells], [list(cell.state) for cell in cells]
-        return Trial(prompts, states, self.texts(replies), scores, speed)
+        texts = self.texts(replies)
+        scores = {
+            "nll": reply_nll(self.base, plain, replies),
+            "repetition": list(map(repetition, texts)),
+            "prompt_tokens": list(map(float, spent)),
+        }
+        return Trial([cell.prompt for cell in cells], [list(cell.state) for cell in cells], texts, scores, speed)

@@ -31,7 +31,7 @@ from senlight_injection.storage import save_model
 
 LEVELS = (-1.0, 0.0, 1.0)
 CAA_START = 2.0
-TEACHER_START = 0.6
+TEACHER_START = 0.5
 MixedArm = Callable[[np.ndarray], Arm]
 
 
@@ -52,7 +52,7 @@ class Tuner:
         return remixed(model, self._fit("inject", self._remixing(model), np.eye(3), self.settings.fitting_prompts))
 
     def rivals(self, caa_prompts: Sequence[str], folder: Path) -> None:
-        base, tokenizer, teacher = self.bench.base, self.bench.tokenizer, self.config.teacher
+        base, tokenizer, teacher = self.bench.base, self.bench.tokenizer, self.config.for_polishing().teacher
         instruction = self._best_wording("prompt", instruction_wordings(teacher.moods))
         few_shot = self._best_wording("few-shot", few_shot_wordings())
         caa_name, caa = self._caa(caa_prompts)
@@ -94,10 +94,10 @@ class Tuner:
             model, count = caa_model(self.bench.base, vectors, *layers), self.settings.screening_prompts
             make, start = self._remixing(model), CAA_START * np.eye(3)
             probe = self._try(f"caa: {name}, probe", lambda: make(start), -(-count // 2))
-            mixing = next_mixing([(start, probe)], self.settings.nll_budget, cancel_cross_talk=False)
+            mixing = next_mixing([(start, probe)], cross_talk_share=0)
             trial = self._try(f"caa: {name}", lambda: make(mixing), count)
-            overspend = max(1.0, float(np.mean(trial.scores["nll_rise"])) / self.settings.nll_budget)
-            mixing = next_mixing([(start, probe), (mixing, trial)], self.settings.nll_budget, cancel_cross_talk=False)
+            overspend = max(1.0, float(np.mean(trial.scores["spend"])))
+            mixing = next_mixing([(start, probe), (mixing, trial)], cross_talk_share=0)
             found[name] = (_mean_control(trial) / overspend**0.5, layers, model, mixing)
 
         depth = len(natural)
@@ -118,16 +118,21 @@ class Tuner:
         for number in range(1, self.settings.fitting_rounds + 1):
             trial = self._try(f"{arm}: fitting round {number}", partial(make, mixing), count, number)
             history.append((mixing, trial))
-            mixing = next_mixing(history, self.settings.nll_budget, cancel_cross_talk=True)
+            mixing = next_mixing(history, self.settings.cross_talk_share)
         return mixing
 
     def _try(self, name: str, make: Callable[[], Arm], count: int, draw: int = 0) -> Trial:
         trial = self._judged(name, make, count, draw)
-        rise = np.array(trial.scores["nll"]) - np.mean(self.unsteered.on(trial.prompts).scores["nll"])
-        control = _control(trial).round(3).tolist()
-        self.log.append({"name": name, "replies": len(rise), "r": control, "nll_rise": round(float(rise.mean()), 3)})
-        tqdm.write(f"tuning {name}: dev r {control}, NLL {rise.mean():+.2f}", file=sys.stderr)
-        return replace(trial, scores=trial.scores | {"nll_rise": rise.tolist()})
+        unsteered = self.unsteered.on(trial.prompts)
+        nll, repetition = (
+            round(float(np.mean(trial.scores[key]) - np.mean(unsteered.scores[key])), 3)
+            for key in ("nll", "repetition")
+        )
+        control, size = _control(trial).round(3).tolist(), len(trial.texts)
+        self.log.append({"name": name, "replies": size, "r": control, "nll_rise": nll, "repetition_rise": repetition})
+        tqdm.write(f"tuning {name}: dev r {control}, NLL {nll:+.2f}, repetition {repetition:+.2f}", file=sys.stderr)
+        spend = max(nll / self.settings.nll_budget, repetition / self.settings.repetition_budget)
+        return replace(trial, scores=trial.scores | {"spend": [spend] * size})
 
     def _judged(self, name: str, make: Callable[[], Arm], count: int, draw: int = 0) -> Trial:
         cached = self.scratch / f"trial-{digest([name])}.json"

@@ -1,8 +1,6 @@
 """The reporting judges. Nothing in training or tuning may import this module."""
 
-import re
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 from transformers import AutoModelForSequenceClassification
@@ -14,13 +12,6 @@ from senlight_experiments.judges.regressor import Regressor
 from senlight_injection.hub import best_device, load_pretrained
 
 DECOYS_FROM_EACH_SET = 50
-
-
-def repetition(text: str) -> float:
-    """The share of word pairs that already occurred in the text. A punctuation mark counts as a word."""
-    words = re.findall(r"\w+|[^\w\s]", text.lower())
-    pairs = list(pairwise(words))
-    return 1 - len(set(pairs)) / len(pairs) if pairs else 0.0
 
 
 class Panel:
@@ -46,7 +37,6 @@ class Panel:
             "arousal": judged[:, 1].tolist(),
             "dominance": judged[:, 2].tolist(),
             "relevance": self._relevance(prompts, embeddings).tolist(),
-            "repetition": [repetition(reply) for reply in replies],
         }
 
     def _relevance(self, prompts: Sequence[str], replies: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from senlight_affect.vad import AXES, Vad
 from senlight_configs.files import replacing
 from senlight_configs.training import TrainConfig
+from senlight_injection.attach import biases
 from senlight_injection.decoder import Context
 from senlight_injection.guidance import mood_contexts
 from senlight_injection.sampling import Request, derive_seed, reply_hidden_states, sample, stop_tokens
@@ -30,9 +31,8 @@ class Example:
     """[axis, token, width]: hidden states under the high mood minus those under the low mood."""
 
 
-def random_state(rng: np.random.Generator) -> Vad:
-    """Spread over the whole cube, with more weight near its faces, where control matters most."""
-    return Vad(*(2 * rng.beta(0.6, 0.6, len(AXES)) - 1).tolist())
+def random_state(rng: np.random.Generator, spread: float) -> Vad:
+    return Vad(*(2 * rng.beta(spread, spread, len(AXES)) - 1).tolist())
 
 
 def make_examples(
@@ -50,13 +50,15 @@ def make_examples(
         [mood_contexts(tokenizer, text, pair) for pair in config.teacher.moods.wording(number)]
         for number, text in zip(numbers, texts, strict=True)
     ]
-    states = [random_state(np.random.default_rng([config.seed, number])) for number in numbers]
+    states = [
+        random_state(np.random.default_rng([config.seed, number]), config.calibrate.state_spread) for number in numbers
+    ]
+    untrained = not any(bias.up.any() for bias in biases(model).values())
     requests = []
     for number, context, poles, state in zip(numbers, plain, moods, states, strict=True):
-        # An untrained student cannot be moody yet, so the first round asks for the state's strongest axis.
+        # An untrained student cannot be moody yet, so ask in words for the state's strongest axis.
         axis = int(np.abs(state).argmax())
-        first_round = number < config.calibrate.replies_per_round
-        source = poles[axis][state[axis] < 0] if first_round else Context(context.prompt, state)
+        source = poles[axis][state[axis] < 0] if untrained else Context(context.prompt, state)
         requests.append(Request(source, derive_seed(config.seed, number)))
     sampling = config.sampling.model_copy(update={"max_new_tokens": config.calibrate.reply_tokens})
     replies = sample(model, requests, sampling, stop_tokens(model, tokenizer))

@@ -8,7 +8,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from senlight_configs.training import TrainConfig
 from senlight_injection.decoder import to_logits
-from senlight_injection.guidance import token_weights, with_word_bias
+from senlight_injection.guidance import repeating_tokens, token_weights, with_word_bias
 from senlight_rl.calibration.examples import Example
 
 
@@ -19,6 +19,7 @@ class Distillation(nn.Module):
         super().__init__()
         self.model = model
         self.reverse_share = config.calibrate.reverse_kl_share
+        self.repeat_penalty = config.teacher.repeat_penalty
         self.mood_gain = torch.tensor(config.teacher.mood_gain)
         self.word_bias = torch.tensor(config.teacher.word_gain).to(model.device)[:, None] * token_weights(
             model, tokenizer
@@ -40,6 +41,10 @@ class Distillation(nn.Module):
         states = torch.cat([example.state.expand(len(example.reply), -1) for example in examples]).to(device)
         previous = torch.cat([row[len(e.prompt) - 1 :] for row, e in zip(rows, examples, strict=True)]).to(device)
         moody = to_logits(self.model, torch.cat(guided).to(device))
-        teacher = with_word_bias(moody, states @ self.word_bias, previous).log_softmax(-1)
+        teacher = with_word_bias(moody, states @ self.word_bias, previous)
+        histories = (e.reply[:length].tolist() for e in examples for length in range(len(e.reply)))
+        for row, history, level in zip(teacher, histories, states.abs().amax(1), strict=True):
+            row[repeating_tokens(history)] -= self.repeat_penalty * level
+        teacher = teacher.log_softmax(-1)
         reverse = self.reverse_share
         return (((1 - reverse) * teacher.exp() - reverse * student.exp()) * (teacher - student)).sum()

@@ -75,7 +75,11 @@ def _round_batches(pool: list[Example], config: TrainConfig, round_number: int) 
         for index in rng.permutation(len(pool))[: wanted - len(chosen)]:
             # The cache holds the teacher for every state, so a replayed reply can teach a new one.
             redraw = rng.random() < REDRAWN_STATE_SHARE
-            chosen.append(replace(pool[index], state=torch.tensor(random_state(rng))) if redraw else pool[index])
+            chosen.append(
+                replace(pool[index], state=torch.tensor(random_state(rng, settings.state_spread)))
+                if redraw
+                else pool[index]
+            )
     chosen.sort(key=lambda example: len(example.prompt) + len(example.reply))
     starts = rng.permutation(settings.steps_per_round) * settings.batch_size
     return [chosen[start : start + settings.batch_size] for start in starts]

@@ -1,0 +1,10 @@
+# The published figures for the model that `senlight train smollm2-360m` writes.
+extends: quickstart
+model: runs/smollm2-360m
+prompts:
+  - {source: chat-test, limit: 12}
+  - {source: tasks-test, limit: 6}
+teacher_prompts: 6
+side_prompts: 9
+strengths: [0.5]
+questions: {source: arc-easy, limit: 12}
