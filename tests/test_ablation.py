@@ -84,7 +84,7 @@ def test_training_prompts_are_left_out_and_listed(results):
 
 def test_the_report_is_offline_and_keeps_prompts_as_text(out):
     page = (out / "report.html").read_text()
-    assert "Against prompting, injection is" in page
+    assert "Against an instruction, injection is" in page
     assert "&lt;script&gt;" in page and "<script" not in page
     assert "{{ 7 * 7 }}" in page
     assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:", "data:"]

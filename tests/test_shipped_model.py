@@ -12,9 +12,8 @@ pytestmark = pytest.mark.hub
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize("page", ["docs/injection.md"])
-def test_the_python_example_prints_a_reply(page, capsys):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+def test_the_python_example_prints_a_reply(capsys):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/injection.md").read_text(), re.DOTALL)
     exec(example, {})
     assert len(capsys.readouterr().out.split()) > 3
 

@@ -74,12 +74,14 @@ def test_equal_cost_turns_injection_down_to_the_tighter_limit():
     def point(control, nll, relevance):
         return {
             name: np.array([value])
-            for name, value in (dict.fromkeys(CONTROL, control) | {"nll": nll, "relevance": relevance}).items()
+            for name, value in (
+                dict.fromkeys(CONTROL, control) | {"nll": nll, "repetition": nll / 10, "relevance": relevance}
+            ).items()
         }
 
     curve, rival = {0.0: point(0, 1.0, 0.9), 1.0: point(0.8, 1.4, 0.7)}, point(0.5, 1.2, 0.85)
-    assert at_no_more_cost(curve, rival, relevance_too=False)["arousal"][0] == pytest.approx(0.4, abs=0.02)
-    assert at_no_more_cost(curve, rival, relevance_too=True)["arousal"][0] == pytest.approx(0.2, abs=0.02)
+    assert at_no_more_cost(curve, rival, every_cost=False)["arousal"][0] == pytest.approx(0.4, abs=0.02)
+    assert at_no_more_cost(curve, rival, every_cost=True)["arousal"][0] == pytest.approx(0.2, abs=0.02)
 
 
 def test_mixing_cancels_cross_talk_and_meets_the_budget():
@@ -92,13 +94,19 @@ def test_mixing_cancels_cross_talk_and_meets_the_budget():
     assert 0.3 * np.square(np.array(trial.states) @ mixing.T).sum(1).mean() == pytest.approx(1)
 
 
-def test_the_verdict_admits_a_loss_to_any_form_of_the_rival():
+def test_the_verdict_admits_a_loss_and_claims_only_clear_wins():
     win, tie, loss = [0.2, 0.1, 0.3], [0.1, -0.1, 0.3], [-0.2, -0.3, -0.1]
-    differences = [
-        {"valence_sst2": win, "arousal": win, "dominance": win},
-        {"valence_sst2": loss, "arousal": tie, "dominance": win},
-    ]
-    assert _by_axis(differences) == "better on dominance; worse on valence; not clearly different on arousal"
+    sentence = _by_axis({"valence_sst2": loss, "arousal": tie, "dominance": win})
+    assert sentence == "better on dominance; worse on valence; not clearly different on arousal"
+
+
+def test_control_that_comes_only_from_loops_is_exposed():
+    trial = simulated(np.diag([1, 0, 1]), prompts=900)
+    loops = (np.array(trial.states)[:, 1] == 1) & (np.arange(2700) % 2 == 0)
+    trial.scores.update(repetition=(0.9 * loops).tolist(), arousal=(trial.scores["arousal"] + 2.0 * loops).tolist())
+    found = measures(trial, 1)
+    assert found["looping"][0] == pytest.approx(loops.mean())
+    assert found["arousal"][0] > 0.4 > 0.1 > abs(found["arousal_without_loops"][0])
 
 
 def test_repetition_counts_word_pairs_said_before():

@@ -1,8 +1,8 @@
 # The default of `senlight ablate`: small enough for a laptop, so its intervals are wide.
 model: smollm2-135m
 prompts:
-  - {source: chat-test, limit: 24}
-  - {source: tasks-test, limit: 12}
+  - {source: chat-test, limit: 18}
+  - {source: tasks-test, limit: 9}
 levels: [-1, 0, 1]
 teacher_prompts: 9
 side_prompts: 18

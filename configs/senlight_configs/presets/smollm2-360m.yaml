@@ -15,6 +15,7 @@ polish: null
 tune:
   screening_prompts: 6
   fitting_prompts: 12
+  fitting_rounds: 1
   teacher_prompts: 3
   caa_prompts: 9
   caa_depths: [[0.55, 0.55], [0.4, 0.7]]

@@ -5,6 +5,5 @@ prompts:
   - {source: chat-test, limit: 12}
   - {source: tasks-test, limit: 6}
 teacher_prompts: 6
-side_prompts: 9
-strengths: [0.5]
+strengths: []
 questions: {source: arc-easy, limit: 12}

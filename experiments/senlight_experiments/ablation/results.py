@@ -94,8 +94,8 @@ def _at_equal_cost(
     theirs = measures(shared, resamples)
     curve = {s: measures(trials[curve_point("inject", s)].on(shared.prompts), resamples) for s in strengths}
     matched = {}
-    for name, relevance_too in (("fluency", False), ("fluency_and_relevance", True)):
-        ours = at_no_more_cost(curve, theirs, relevance_too)
+    for name, every_cost in (("nll", False), ("fluency_and_relevance", True)):
+        ours = at_no_more_cost(curve, theirs, every_cost)
         matched[name] = {key: interval(ours[key] - theirs[key]) for key in CONTROL} | {
             "strength": interval(ours["strength"])
         }

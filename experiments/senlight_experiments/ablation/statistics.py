@@ -14,7 +14,9 @@ Interval = list[float]
 """The estimate, then the ends of its 95% interval."""
 
 CONTROL = ("valence_sst2", "valence_vader", "arousal", "dominance")
-MEANS = ("nll", "repetition", "relevance", "prompt_tokens")
+COSTS = ("nll", "repetition", "relevance")
+LOOPING_ABOVE = 0.3
+"""The repetition at which a reply counts as a loop."""
 
 
 def resample_weights(groups: Sequence[object], resamples: int) -> np.ndarray:
@@ -49,19 +51,26 @@ def measures(trial: Trial, resamples: int) -> dict[str, np.ndarray]:
     valence, arousal, dominance = np.array(trial.states).T
     score = {name: np.array(values) for name, values in trial.scores.items()}
 
-    def partial(asked: np.ndarray, judged: str) -> np.ndarray:
-        return correlation(weights, asked, score[judged], given=score["valence"])
+    def only(rows: np.ndarray) -> np.ndarray:
+        share = weights * rows
+        return share / share.sum(1, keepdims=True).clip(1e-12)
+
+    def partial(asked: np.ndarray, judged: str, among: np.ndarray = weights) -> np.ndarray:
+        return correlation(among, asked, score[judged], given=score["valence"])
 
     def where(rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
-        share = weights * rows
-        return correlation(share / share.sum(1, keepdims=True).clip(1e-12), asked, score["sst2"])
+        return correlation(only(rows), asked, score["sst2"])
 
-    strength = np.abs(valence)
+    strength, looping = np.abs(valence), score["repetition"] > LOOPING_ABOVE
     return {
         "valence_sst2": correlation(weights, valence, score["sst2"]),
         "valence_vader": correlation(weights, valence, score["vader"]),
         "arousal": partial(arousal, "arousal"),
         "dominance": partial(dominance, "dominance"),
+        "looping": weights @ looping,
+        "valence_sst2_without_loops": where(~looping, valence),
+        "arousal_without_loops": partial(arousal, "arousal", only(~looping)),
+        "dominance_without_loops": partial(dominance, "dominance", only(~looping)),
         "valence_sst2_at_ends": where(strength == strength.max(), valence),
         "arousal_to_valence": correlation(weights, arousal, score["sst2"]),
         "dominance_to_valence": correlation(weights, dominance, score["sst2"]),
@@ -71,13 +80,15 @@ def measures(trial: Trial, resamples: int) -> dict[str, np.ndarray]:
         "dominance_to_arousal": partial(dominance, "arousal"),
         "valence_to_dominance": correlation(weights, valence, score["dominance"]),
         "arousal_to_dominance": partial(arousal, "dominance"),
-    } | {name: weights @ score[name] for name in MEANS}
+    } | {name: weights @ score[name] for name in (*COSTS, "prompt_tokens")}
 
 
 def at_no_more_cost(
-    curve: Mapping[float, Mapping[str, np.ndarray]], rival: Mapping[str, np.ndarray], relevance_too: bool
+    curve: Mapping[float, Mapping[str, np.ndarray]], rival: Mapping[str, np.ndarray], every_cost: bool
 ) -> dict[str, np.ndarray]:
-    """The measures at the highest strength on `curve` that is as fluent as `rival`, and as relevant if asked.
+    """The measures at the highest strength on `curve` that costs no more than `rival`.
+
+    The cost is NLL, and with `every_cost` also repetition and relevance.
 
     Interpolated between the strengths that were run, and chosen afresh in each resample. The curve includes
     strength 0, the unsteered model, which is also the answer when no strength qualifies.
@@ -85,9 +96,9 @@ def at_no_more_cost(
     strengths = sorted(curve)
     fine = np.linspace(0, strengths[-1], 61)
     blend = np.stack([np.interp(fine, strengths, column) for column in np.eye(len(strengths))], axis=1)
-    along = {name: blend @ np.stack([curve[s][name] for s in strengths]) for name in (*CONTROL, "nll", "relevance")}
+    along = {name: blend @ np.stack([curve[s][name] for s in strengths]) for name in (*CONTROL, *COSTS)}
     allowed = along["nll"] <= rival["nll"]
-    if relevance_too:
-        allowed &= along["relevance"] >= rival["relevance"]
+    if every_cost:
+        allowed &= (along["repetition"] <= rival["repetition"]) & (along["relevance"] >= rival["relevance"])
     chosen = (allowed * fine[:, None]).argmax(0)
     return {name: values[chosen, np.arange(len(chosen))] for name, values in along.items()} | {"strength": fine[chosen]}

@@ -6,40 +6,39 @@ from typing import Any
 from senlight_experiments.ablation.statistics import Interval
 
 HEADLINE = {"valence": "valence_sst2", "arousal": "arousal", "dominance": "dominance"}
-OPPONENTS = {"prompting": ("prompt", "few-shot"), "CAA": ("caa",)}
+OPPONENTS = {"prompt": "an instruction", "few-shot": "few-shot prompting", "caa": "CAA"}
 
 
-def _standing(differences: Sequence[Interval]) -> str:
-    """Injection is better only if it beats every form of the rival, and worse if any beats it."""
-    if any(high < 0 for _, _, high in differences):
-        return "worse"
-    return "better" if all(low > 0 for _, low, _ in differences) else "not clearly different"
+def _standing(difference: Interval) -> str:
+    _, low, high = difference
+    return "better" if low > 0 else "worse" if high < 0 else "not clearly different"
 
 
 def _listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
-def _by_axis(differences: Sequence[Mapping[str, Interval]]) -> str:
+def _by_axis(differences: Mapping[str, Interval]) -> str:
     axes: dict[str, list[str]] = {"better": [], "worse": [], "not clearly different": []}
     for axis, measure in HEADLINE.items():
-        axes[_standing([difference[measure] for difference in differences])].append(axis)
+        axes[_standing(differences[measure])].append(axis)
     return "; ".join(f"{standing} on {_listed(names)}" for standing, names in axes.items() if names)
 
 
 def verdict(results: Mapping[str, Any]) -> list[str]:
-    table, sentences = results["subsets"]["all"], []
+    ours, sentences = results["subsets"]["all"]["inject"], []
 
-    def summary(arm: str) -> str:
-        control = " / ".join(f"{table[arm][measure][0]:.2f}" for measure in HEADLINE.values())
-        return f"r {control}, NLL {table[arm]['nll_rise'][0]:+.2f}, relevance {table[arm]['relevance'][0]:.2f}"
+    def control(suffix: str = "") -> str:
+        return " / ".join(f"{ours[measure + suffix][0]:.2f}" for measure in HEADLINE.values())
 
-    for name, arms in OPPONENTS.items():
-        tuned = _by_axis([results["differences"][arm] for arm in arms])
-        matched = _by_axis([results["at_equal_cost"][arm]["fluency_and_relevance"] for arm in arms])
+    for arm, name in OPPONENTS.items():
+        tuned = _by_axis(results["differences"][arm])
+        matched = _by_axis(results["at_equal_cost"][arm]["fluency_and_relevance"])
         sentences.append(f"Against {name}, injection is {tuned}. At equal fluency and relevance it is {matched}.")
-    arms = ("inject", "prompt", "few-shot", "caa")
-    sentences.append("Valence / arousal / dominance: " + "; ".join(f"{arm} {summary(arm)}" for arm in arms) + ".")
+    sentences.append(
+        f"Injection reaches r = {control()} for valence / arousal / dominance, at NLL {ours['nll_rise'][0]:+.2f}. "
+        f"{ours['looping'][0]:.0%} of its replies loop; without those, r = {control('_without_loops')}."
+    )
 
     change, _, high = results["qa"]["inject"]["change"]
     clarity = "a clear loss" if high < 0 else "not a clear loss"

@@ -37,14 +37,18 @@ class Distillation(nn.Module):
         ).last_hidden_state
         on_replies = [hidden[i, len(example.prompt) - 1 : len(rows[i])] for i, example in enumerate(examples)]
         student = to_logits(self.model, torch.cat(on_replies)).log_softmax(-1)
-        guided = [e.plain + torch.einsum("a,atw->tw", self.mood_gain * e.state, e.directions) for e in examples]
-        states = torch.cat([example.state.expand(len(example.reply), -1) for example in examples]).to(device)
-        previous = torch.cat([row[len(e.prompt) - 1 :] for row, e in zip(rows, examples, strict=True)]).to(device)
-        moody = to_logits(self.model, torch.cat(guided).to(device))
-        teacher = with_word_bias(moody, states @ self.word_bias, previous)
-        histories = (e.reply[:length].tolist() for e in examples for length in range(len(e.reply)))
-        for row, history, level in zip(teacher, histories, states.abs().amax(1), strict=True):
-            row[repeating_tokens(history)] -= self.repeat_penalty * level
-        teacher = teacher.log_softmax(-1)
-        reverse = self.reverse_share
+        teacher, reverse = self._teacher(examples), self.reverse_share
         return (((1 - reverse) * teacher.exp() - reverse * student.exp()) * (teacher - student)).sum()
+
+    @torch.no_grad()
+    def _teacher(self, examples: Sequence[Example]) -> torch.Tensor:
+        """Log-probabilities at each reply token, from the cached hidden states."""
+        device = self.model.device
+        guided = [e.plain + torch.einsum("a,atw->tw", self.mood_gain * e.state, e.directions) for e in examples]
+        states = torch.cat([e.state.expand(len(e.reply), -1) for e in examples]).to(device)
+        previous = torch.cat([part for e in examples for part in (e.prompt[-1:], e.reply[:-1])]).to(device)
+        logits = with_word_bias(to_logits(self.model, torch.cat(guided).to(device)), states @ self.word_bias, previous)
+        histories = (e.reply[:length].tolist() for e in examples for length in range(len(e.reply)))
+        for row, history, level in zip(logits, histories, states.abs().amax(1), strict=True):
+            row[repeating_tokens(history)] -= self.repeat_penalty * level
+        return logits.log_softmax(-1)
