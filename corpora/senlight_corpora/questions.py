@@ -15,7 +15,7 @@ OURS = Path(__file__).parent / "easy-questions.jsonl"
 
 
 class Question(BaseModel):
-    query: str
+    query: str = Field(min_length=1)
     choices: list[Annotated[str, Field(min_length=1)]] = Field(min_length=2)
     gold: NonNegativeInt
     """The place of the right choice, from 0."""
