@@ -81,7 +81,7 @@ def generate(
     from senlight_experiments.ablation.generation import generate_replies
 
     for prompt, text in generate_replies(lines, vad, arm, folder, base, sampling, seed):
-        print(json.dumps({"prompt": prompt, "text": text}) if as_json else f"> {prompt}\n{text}\n", flush=True)
+        typer.echo(json.dumps({"prompt": prompt, "text": text}) if as_json else f"> {prompt}\n{text}\n")
 
 
 @app.command()

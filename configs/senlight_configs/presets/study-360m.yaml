@@ -4,6 +4,6 @@ model: runs/smollm2-360m
 prompts:
   - {source: chat-test, limit: 12}
   - {source: tasks-test, limit: 6}
-teacher_prompts: 6
+teacher_prompts: 3
 strengths: []
 questions: {source: arc-easy, limit: 12}
