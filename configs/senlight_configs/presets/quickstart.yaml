@@ -4,7 +4,7 @@ prompts:
   - {source: chat-test, limit: 18}
   - {source: tasks-test, limit: 9}
 levels: [-1, 0, 1]
-teacher_prompts: 9
-side_prompts: 18
+teacher_prompts: 6
+side_prompts: 12
 strengths: [0.5, 1.4]
-questions: {source: easy}
+questions: {source: easy, limit: 16}

@@ -2,8 +2,9 @@
 extends: quickstart
 model: runs/smollm2-360m
 prompts:
-  - {source: chat-test, limit: 12}
-  - {source: tasks-test, limit: 6}
+  - {source: chat-test, limit: 10}
+  - {source: tasks-test, limit: 5}
 teacher_prompts: 3
+side_prompts: null
 strengths: []
-questions: {source: arc-easy, limit: 12}
+questions: {source: arc-easy, limit: 8}
