@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,18 +10,24 @@ from typing import Any
 
 from senlight_affect.errors import InputError
 
+NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
-def read_text(path: Path) -> str:
+
+def read_lines(path: Path) -> Iterator[str]:
+    """Lines one by one, with any kind of line end read as a line feed."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        # Bytes that are not UTF-8 become lone surrogates, so that the error can name their line.
+        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+            for number, line in enumerate(file, start=1):
+                if NOT_TEXT.search(line):
+                    raise InputError(f"{path}, line {number}: not UTF-8 text; save the file as UTF-8")
+                yield line
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text; save the file as UTF-8")
-    return text
+
+
+def read_text(path: Path) -> str:
+    return "".join(read_lines(path))
 
 
 def read_versioned_json(path: Path, version: int) -> dict[str, Any]:

@@ -31,6 +31,10 @@ def suggestion(name: str, known: Sequence[str]) -> str:
 
 
 def load_config(schema: type[S], name: str | Path, overrides: Sequence[str] = ()) -> S:
+    return validated(schema, config_values(name, overrides), str(name))
+
+
+def config_values(name: str | Path, overrides: Sequence[str] = ()) -> dict[str, Any]:
     """`name` is a YAML file or a preset. Each override reads `dotted.key=value`."""
     values = _read(name, Path(), ())
     for override in overrides:
@@ -41,7 +45,7 @@ def load_config(schema: type[S], name: str | Path, overrides: Sequence[str] = ()
         for key in reversed(path.split(".")):
             value = {key: value}
         values = _merged(values, value)
-    return validated(schema, values, str(name))
+    return values
 
 
 def validated(schema: type[S], values: Any, origin: str) -> S:

@@ -12,14 +12,15 @@ MANIFEST = "injection.json"
 WEIGHTS = "injection.safetensors"
 
 
-def model_folder(name: str | Path) -> Path:
-    if (Path(name) / MANIFEST).is_file():
+def model_folder(name: str | Path, manifest: str = MANIFEST) -> Path:
+    """`manifest` is the file that marks the kind of model wanted."""
+    if (Path(name) / manifest).is_file():
         return Path(name)
-    shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
+    shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{manifest}"))
     if str(name) in shipped:
         return SHIPPED / name
     if Path(name).is_dir():
-        raise InputError(f"{name} has no {MANIFEST}; if its training was cut short, run `senlight train` again")
+        raise InputError(f"{name} has no {manifest}; if its training was cut short, run `senlight train` again")
     raise InputError(f"{str(name)!r} is neither a run folder nor a shipped model; {suggestion(str(name), shipped)}")
 
 

@@ -15,7 +15,17 @@ from senlight_affect.errors import InputError
 from senlight_configs.files import read_versioned_json, write_json, write_text
 
 FORMAT = 1
-LIBRARIES = ("senlight", "torch", "transformers", "tokenizers", "accelerate", "pytorch-optimizer", "numpy")
+LIBRARIES = (
+    "senlight",
+    "torch",
+    "transformers",
+    "tokenizers",
+    "accelerate",
+    "pytorch-optimizer",
+    "numpy",
+    "peft",
+    "onnxruntime",
+)
 RECORD = "run.json"
 LOCK = ".lock"
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, model_validator
 from senlight_affect.errors import InputError
 from senlight_configs.files import read_text
 from senlight_configs.loading import validated
-from senlight_corpora.public import ARC_EASY
+from senlight_corpora.public import FILES
 
 OURS = Path(__file__).parent / "easy-questions.jsonl"
 
@@ -28,7 +28,8 @@ class Question(BaseModel):
 
 
 def read_questions(source: str, limit: int | None = None) -> list[Question]:
-    text = ARC_EASY.text() if source == "arc-easy" else read_text(OURS if source == "easy" else Path(source))
+    arc_easy = FILES["easy_qa/arc_easy.jsonl"]
+    text = arc_easy.text() if source == "arc-easy" else read_text(OURS if source == "easy" else Path(source))
     questions = []
     for number, line in enumerate(text.split("\n"), start=1):
         if line.strip():

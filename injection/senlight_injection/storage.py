@@ -10,11 +10,11 @@ from transformers import AutoModelForCausalLM, PreTrainedModel, PreTrainedTokeni
 
 from senlight_affect.errors import InputError, first_line
 from senlight_configs.files import read_versioned_json, replacing, write_json
+from senlight_configs.hub import best_device, load_pretrained
 from senlight_configs.loading import validated
 from senlight_configs.model_folders import DEFAULT_MODEL, MANIFEST, WEIGHTS, model_folder
 from senlight_configs.schema import InjectionSpec
 from senlight_injection.attach import BIAS_NAME, bias_parameters, biases, inject
-from senlight_injection.hub import best_device, load_pretrained
 
 FORMAT = 1
 

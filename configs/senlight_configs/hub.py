@@ -27,4 +27,4 @@ def load_pretrained(auto_class: Any, name: str, **options: Any) -> tuple[PreTrai
     defaults = {"dtype": torch.float32, "trust_remote_code": False, "use_safetensors": True}
     with loading(name):
         model = auto_class.from_pretrained(name, **defaults | options)
-        return model, AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        return model, AutoTokenizer.from_pretrained(name, trust_remote_code=False, revision=options.get("revision"))

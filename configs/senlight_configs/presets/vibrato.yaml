@@ -1,0 +1,31 @@
+# The shipped reader, for English and Chinese.
+task: reader
+reader:
+  backbone: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+  revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42
+  lora_rank: 24
+adapt:
+  learning_rate: 0.002
+  data:
+    - {source: own, passes: 2.5}
+    - {source: emobank, passes: 3, weight: 1.5}
+    - {source: goemotions, passes: 0.42, favour_rare: 0.6, weight: 0.8}
+    - {source: isarcasmeval, passes: 2}
+    - {source: convabuse, passes: 3}
+    - {source: xed, passes: 0.05, favour_rare: 1}
+    - {source: clinc150, passes: 0.08}
+    - {source: self_instruct}
+    - {source: counsel_chat, passes: 0.5}
+    - {source: ailuminate_self_harm, passes: 2}
+context:
+  learning_rate: 0.002
+  data:
+    - {source: own_conversations, passes: 20}
+    - {source: own, passes: 3}
+calibrate:
+  data:
+    - {source: own}
+    - {source: emobank}
+    - {source: goemotions}
+    - {source: isarcasmeval}
+    - {source: convabuse}

@@ -1,0 +1,1 @@
+"""Public sets as examples, each with the labels that it can vouch for."""
