@@ -1,0 +1,1 @@
+"""The stages that train a reader: adapt, context, calibrate."""
