@@ -2,44 +2,70 @@
 
 import json
 import sys
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from senlight_affect.errors import InputError
-
-app = typer.Typer(
-    help="Inject valence, arousal and dominance into a language model's attention, and measure what it does.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+from senlight_cli import data, reading
+from senlight_cli.options import (
+    Base,
+    Json,
+    Model,
+    Overrides,
+    ReaderModel,
+    command_group,
+    quieten_libraries,
+    refuse_existing,
 )
 
-Overrides = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, as in calibrate.rounds=4.")
-]
-Model = Annotated[str | None, typer.Option(help="A shipped model or a run folder.  [default: smollm2-135m]")]
-Base = Annotated[str | None, typer.Option(help="Where the base model is, if not where it was at training time.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+app = command_group("Read a user's emotion, inject an affective state into a language model, and measure what it does.")
+app.add_typer(reading.app)
+app.add_typer(reading.evaluate, name="eval")
+app.add_typer(reading.export, name="export")
+app.add_typer(data.app, name="data")
 
 
 @app.command()
 def train(
-    config: Annotated[str, typer.Argument(help="A YAML file or a preset, such as smollm2-135m.")],
+    config: Annotated[str, typer.Argument(help="A YAML file or a preset, such as smollm2-135m or vibrato.")],
     overrides: Overrides = None,
     out: Annotated[Path | None, typer.Option(help="The run folder.  [default: runs/CONFIG]")] = None,
 ) -> None:
     """Run a config's stages. Run it again to resume."""
-    from senlight_configs.loading import load_config
+    from senlight_configs.loading import config_values
+
+    values, out = config_values(config, overrides or ()), out or Path("runs") / Path(config).stem
+    (_train_reader if "task" in values else _train_injection)(values, config, out)
+
+
+def _train_reader(values: dict[str, Any], origin: str, out: Path) -> None:
+    from senlight_configs.loading import validated
+    from senlight_configs.reader import ReaderConfig
+    from senlight_configs.runs import check_run_folder
+    from senlight_reader.training.plan import plan_run
+
+    settings = validated(ReaderConfig, values, origin)
+    plan = plan_run(settings)
+    check_run_folder(out, settings, plan.digests)
+
+    quieten_libraries()
+    from senlight_reader.training.run import train_reader
+
+    train_reader(settings, plan, out)
+    print(f"Trained. Try it with: senlight read --model {out} TEXT", file=sys.stderr)
+
+
+def _train_injection(values: dict[str, Any], origin: str, out: Path) -> None:
+    from senlight_configs.loading import validated
     from senlight_configs.model_folders import model_folder, weights_digest
     from senlight_configs.runs import check_run_folder
     from senlight_configs.training import TrainConfig
     from senlight_corpora.prompt_sets import digest, pooled_prompts
 
-    settings = load_config(TrainConfig, config, overrides or ())
-    out = out or Path("runs") / Path(config).stem
+    settings = validated(TrainConfig, values, origin)
     prompts = pooled_prompts(settings.calibrate.prompts)
     dev_prompts = pooled_prompts(settings.tune.prompts) if "tune" in settings.stages else []
     digests = {"prompts": digest(prompts), "dev prompts": digest(dev_prompts)}
@@ -47,7 +73,7 @@ def train(
         digests["init"] = weights_digest(model_folder(settings.init))
     check_run_folder(out, settings, digests)
 
-    _quieten_libraries()
+    quieten_libraries()
     from senlight_cli.training import run_stages
 
     run_stages(settings, prompts, dev_prompts, digests, out)
@@ -77,7 +103,7 @@ def generate(
     vad, lines, folder = checked_state(state), read_prompts(prompts), model_folder(model or DEFAULT_MODEL)
     sampling = validated(Sampling, {"max_new_tokens": max_new_tokens, "temperature": temperature}, "generate")
 
-    _quieten_libraries()
+    quieten_libraries()
     from senlight_experiments.ablation.generation import generate_replies
 
     for prompt, text in generate_replies(lines, vad, arm, folder, base, sampling, seed):
@@ -107,7 +133,7 @@ def ablate(
     if inputs.left_out:
         print(f"Leaving out {len(inputs.left_out)} prompts that the model was trained or tuned on.", file=sys.stderr)
 
-    _quieten_libraries()
+    quieten_libraries()
     from senlight_experiments.ablation.study import ablate as run
     from senlight_experiments.report.verdict import verdict
 
@@ -115,29 +141,38 @@ def ablate(
 
 
 @app.command()
-def bench(model: Model = None, base: Base = None, as_json: Json = False) -> None:
-    """Time and weigh the injected model against the plain one."""
+def bench(
+    part: Annotated[Literal["all", "injection", "reader"], typer.Argument()] = "all",
+    model: Model = None,
+    base: Base = None,
+    reader: ReaderModel = None,
+    as_json: Json = False,
+) -> None:
+    """Time the injected model and the reader against their baselines."""
     from senlight_configs.model_folders import DEFAULT_MODEL, model_folder
+    from senlight_reader.manifest import reader_folder
 
-    folder = model_folder(model or DEFAULT_MODEL)
+    folders = model_folder(model or DEFAULT_MODEL), reader_folder(reader)
 
-    _quieten_libraries()
-    from senlight_experiments.benchmarks import run_benchmarks
+    quieten_libraries()
+    from senlight_experiments.benchmarks.injection import injection_benchmarks
+    from senlight_experiments.benchmarks.reader import reader_benchmarks
 
-    for row in run_benchmarks(folder, base):
-        line = "{name}: {ours:.1f} against {baseline:.1f} {unit}, ratio {ratio:.3f}".format(**row)
+    parts = {"injection": injection_benchmarks(folders[0], base), "reader": reader_benchmarks(folders[1])}
+    for row in chain(*parts.values()) if part == "all" else parts[part]:
+        line = "{name}: {ours:.4g} against {baseline:.4g} {unit}, ratio {ratio:.3f}".format(**row)
         print(json.dumps(row) if as_json else line, flush=True)
 
 
 @app.command()
 def fit_judge(name: Literal["report", "dev"], out: Annotated[Path, typer.Option(help="A new folder.")]) -> None:
     """Rebuild a shipped regressor from EmoBank, and print its test accuracy."""
-    from senlight_corpora.public import emobank
+    from senlight_corpora.sets.emobank import emobank
 
-    _refuse_existing(out)
+    refuse_existing(out)
     splits = emobank()
 
-    _quieten_libraries()
+    quieten_libraries()
     from senlight_experiments.judges.regressor import BACKBONES, fit_regressor
 
     print(json.dumps(fit_regressor(BACKBONES[name], splits, out)))
@@ -147,32 +182,17 @@ def fit_judge(name: Literal["report", "dev"], out: Annotated[Path, typer.Option(
 def fit_lexicon(out: Annotated[Path, typer.Option(help="A new TSV file.")]) -> None:
     """Rebuild the teacher's word weights from EmoBank and GoEmotions."""
     from senlight_corpora.lexicon import write_lexicon
-    from senlight_corpora.public import emobank, goemotions_train
+    from senlight_corpora.sets.emobank import emobank
+    from senlight_corpora.sets.emotions import goemotions_train
 
-    _refuse_existing(out)
+    refuse_existing(out)
     rated, comments = emobank()["train"], goemotions_train()
 
-    _quieten_libraries()
+    quieten_libraries()
     from senlight_experiments import lexicon_fitting
     from senlight_experiments.judges.regressor import BACKBONES
 
     write_lexicon(lexicon_fitting.fit_lexicon(BACKBONES["dev"].name, rated, comments), out)
-
-
-def _refuse_existing(path: Path) -> None:
-    if path.exists():
-        raise InputError(f"{path} exists; choose another --out")
-
-
-def _quieten_libraries() -> None:
-    """Their notices and loading bars would bury our progress and one-line errors. Download bars stay."""
-    from huggingface_hub import utils as hub
-    from transformers.utils import logging
-
-    logging.set_verbosity_error()
-    hub.logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    hub.enable_progress_bars()
 
 
 def main() -> None:

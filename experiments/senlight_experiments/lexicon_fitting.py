@@ -9,8 +9,8 @@ from scipy.sparse.linalg import lsqr
 from transformers import AutoModel, PreTrainedTokenizerBase
 
 from senlight_affect.vad import Vad
-from senlight_corpora.public import RatedText
-from senlight_injection.hub import load_pretrained
+from senlight_configs.hub import load_pretrained
+from senlight_corpora.sets.emobank import RatedText
 
 OWN_EVIDENCE = 0.4
 """How far a word may depart from what its embedding predicts."""

@@ -8,15 +8,9 @@ import numpy as np
 from senlight_affect.vad import AXES
 from senlight_configs.ablation import AblationConfig
 from senlight_experiments.ablation.inputs import FEWEST_PROMPTS, Inputs
-from senlight_experiments.ablation.statistics import (
-    CONTROL,
-    Interval,
-    at_no_more_cost,
-    interval,
-    measures,
-    resample_weights,
-)
+from senlight_experiments.ablation.statistics import CONTROL, at_no_more_cost, measures
 from senlight_experiments.ablation.trials import Trial
+from senlight_experiments.bootstrap import Interval, interval, resample_weights
 
 FORMAT = 1
 RIVALS = ("prompt", "few-shot", "caa", "teacher")

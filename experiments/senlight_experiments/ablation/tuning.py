@@ -22,9 +22,9 @@ from senlight_experiments.ablation.caa import caa_model, caa_vectors
 from senlight_experiments.ablation.design import factorial_cells
 from senlight_experiments.ablation.mixing import next_mixing
 from senlight_experiments.ablation.rivals import CAA_FOLDER, Rivals
-from senlight_experiments.ablation.statistics import correlation
 from senlight_experiments.ablation.trials import Bench, Trial
 from senlight_experiments.ablation.wordings import Wording, few_shot_wordings, instruction_wordings
+from senlight_experiments.bootstrap import correlation
 from senlight_experiments.judges.regressor import Regressor
 from senlight_injection.attach import remixed
 from senlight_injection.storage import save_model

@@ -1,12 +1,10 @@
-"""`senlight bench`: what injection costs, as ratios to a baseline measured in the same run."""
+"""What injection costs in time and memory."""
 
 import multiprocessing
 import os
 import resource
-import statistics
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -19,6 +17,7 @@ from senlight_configs.schema import Sampling
 from senlight_corpora.prompt_sets import read_prompts
 from senlight_experiments.ablation.arms import injected_arm
 from senlight_experiments.ablation.design import factorial_cells
+from senlight_experiments.benchmarks.timing import race
 from senlight_injection.attach import twin
 from senlight_injection.decoder import padded
 from senlight_injection.sampling import sample
@@ -29,7 +28,7 @@ LONG_CONTEXT = 4096
 DECODED_TOKENS = 12
 
 
-def run_benchmarks(folder: Path, base_name: str | None) -> Iterator[dict[str, Any]]:
+def injection_benchmarks(folder: Path, base_name: str | None) -> Iterator[dict[str, Any]]:
     base, tokenizer = load_base_of(folder, base_name)
     injected = load_injection(twin(base), folder)
     for rows, pairs in ((1, 21), (16, 5)):
@@ -39,13 +38,13 @@ def run_benchmarks(folder: Path, base_name: str | None) -> Iterator[dict[str, An
             partial(_generate, base, ids, DECODED_TOKENS),
         )
         ours(), plain()
-        yield _race(f"decoding, batch {rows}, injected against plain", rows * DECODED_TOKENS, ours, plain, pairs)
+        yield race(f"decoding, batch {rows}, injected against plain", rows * DECODED_TOKENS, ours, plain, pairs)
 
     arm, sampling = injected_arm(injected, tokenizer), Sampling()
     requests = [arm.request(cell) for cell in factorial_cells(read_prompts("chat-test", 18), (-1, 0, 1), 1, 0)]
     ids, mask = padded([request.context.prompt.ids for request in requests], "left", base.device)
     stock = {"attention_mask": mask, "affect": [request.context.state for request in requests], "do_sample": True}
-    yield _race(
+    yield race(
         f"a grid of {len(requests)} replies, our sampler against one batch of stock generate",
         len(requests) * sampling.max_new_tokens,
         partial(sample, injected, requests, sampling, set()),
@@ -68,20 +67,6 @@ def _generate(model: PreTrainedModel, ids: torch.Tensor, tokens: int, **options:
     defaults = {"attention_mask": torch.ones_like(ids), "do_sample": False}
     # tolist() waits for an accelerator to finish.
     model.generate(ids, min_new_tokens=tokens, max_new_tokens=tokens, **defaults | options).tolist()
-
-
-def _race(name: str, tokens: int, ours: Callable[[], Any], baseline: Callable[[], Any], pairs: int) -> dict[str, Any]:
-    """Alternates the two, so that drift in the machine's speed falls on both."""
-
-    def speed(run: Callable[[], Any]) -> float:
-        started = time.perf_counter()
-        run()
-        return tokens / (time.perf_counter() - started)
-
-    speeds = [(speed(ours), speed(baseline)) for _ in range(pairs)]
-    first, second = map(statistics.median, zip(*speeds, strict=True))
-    ratio = statistics.median(a / b for a, b in speeds)
-    return {"name": name, "unit": "tokens/s", "ours": first, "baseline": second, "ratio": ratio}
 
 
 def _peak_megabytes(base_name: str, weights: Path | None, length: int) -> float:

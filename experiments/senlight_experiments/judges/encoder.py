@@ -8,7 +8,7 @@ import torch
 from tqdm import tqdm
 from transformers import AutoModel, PreTrainedTokenizerBase
 
-from senlight_injection.hub import best_device, load_pretrained
+from senlight_configs.hub import best_device, load_pretrained
 
 BATCH_SIZE = 48
 MAX_TOKENS = 512

@@ -6,10 +6,10 @@ import numpy as np
 from transformers import AutoModelForSequenceClassification
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
+from senlight_configs.hub import best_device, load_pretrained
 from senlight_corpora.prompt_sets import read_prompts
 from senlight_experiments.judges.encoder import in_batches
 from senlight_experiments.judges.regressor import Regressor
-from senlight_injection.hub import best_device, load_pretrained
 
 DECOYS_FROM_EACH_SET = 50
 

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file, save_file
 
 from senlight_affect.vad import AXES
 from senlight_configs.files import read_versioned_json, replacing, write_json
-from senlight_corpora.public import RatedText
+from senlight_corpora.sets.emobank import RatedText
 from senlight_experiments.judges.encoder import SentenceEncoder
 
 FORMAT = 1

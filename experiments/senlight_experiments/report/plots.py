@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from senlight_experiments.ablation.statistics import Interval
+from senlight_experiments.bootstrap import Interval
 from senlight_experiments.report.verdict import HEADLINE
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from senlight_experiments.ablation.statistics import Interval
+from senlight_experiments.bootstrap import Interval
 
 HEADLINE = {"valence": "valence_sst2", "arousal": "arousal", "dominance": "dominance"}
 OPPONENTS = {"prompt": "an instruction", "few-shot": "few-shot prompting", "caa": "CAA"}

@@ -1,0 +1,1 @@
+"""`senlight eval reader`."""
