@@ -3,12 +3,13 @@ import sys
 import pytest
 import tiny
 import yaml
+from servers import chat_server
 from transformers import BertConfig, BertForSequenceClassification
 
-from senlight import Vad
+from senlight import Reader, Vad
 from senlight_cli.main import main
 from senlight_corpora.prompt_sets import read_prompts
-from senlight_corpora.public import RatedText
+from senlight_corpora.sets.emobank import RatedText
 from senlight_experiments.judges.regressor import Backbone, fit_regressor
 
 
@@ -63,6 +64,48 @@ def train_config(tmp_path_factory, base_folder, judges):
     }
     path.write_text(yaml.safe_dump(settings))
     return path
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    """Keeps the graphs that tests build out of the developer's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SENLIGHT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def reader_config(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reader-config")
+    tiny.save_encoder(folder / "encoder")
+    own = [{"source": "own", "passes": 1}]
+    settings = {
+        "extends": "vibrato",
+        "reader": {"backbone": str(folder / "encoder"), "revision": None, "lora_rank": 4, "message_width": 32},
+        "adapt": {"data": own, "checkpoint_every": 20},
+        "context": {"data": [{"source": "own_conversations"}, {"source": "own", "passes": 0.05}]},
+        "calibrate": {"data": [{"source": "own"}], "tolerance": 0.3},
+    }
+    (folder / "tiny-reader.yaml").write_text(yaml.safe_dump(settings))
+    return folder / "tiny-reader.yaml"
+
+
+@pytest.fixture(scope="session")
+def reader_folder(tmp_path_factory, senlight, reader_config):
+    folder = tmp_path_factory.mktemp("reader")
+    assert senlight("train", reader_config, "--out", folder) == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def reader(reader_folder):
+    return Reader(reader_folder)
+
+
+@pytest.fixture
+def teacher():
+    with chat_server() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

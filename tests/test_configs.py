@@ -4,13 +4,15 @@ from senlight_affect.errors import InputError
 from senlight_configs.ablation import AblationConfig
 from senlight_configs.files import replacing
 from senlight_configs.loading import PRESETS, load_config
+from senlight_configs.reader import ReaderConfig, ReaderEvaluation
 from senlight_configs.runs import open_run
 from senlight_configs.training import TrainConfig
 
 
 @pytest.mark.parametrize("preset", sorted(path.stem for path in PRESETS.glob("*.yaml")))
 def test_every_preset_is_valid(preset):
-    schema = TrainConfig if preset.startswith("smollm2") else AblationConfig
+    schemas = {"smollm2": TrainConfig, "vibrato": ReaderConfig, "eval": ReaderEvaluation}
+    schema = schemas.get(preset.split("-")[0], AblationConfig)
     assert load_config(schema, preset).seed == 0
 
 

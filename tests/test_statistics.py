@@ -8,9 +8,10 @@ from scipy import stats
 from senlight_affect.vad import AXES
 from senlight_experiments.ablation.design import factorial_cells
 from senlight_experiments.ablation.mixing import next_mixing
-from senlight_experiments.ablation.statistics import CONTROL, at_no_more_cost, interval, measures, resample_weights
+from senlight_experiments.ablation.statistics import CONTROL, at_no_more_cost, measures
 from senlight_experiments.ablation.study import shuffled
 from senlight_experiments.ablation.trials import Trial, repetition
+from senlight_experiments.bootstrap import interval, resample_weights
 from senlight_experiments.report.verdict import _by_axis
 
 LEVELS = (-1, 0, 1)

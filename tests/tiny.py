@@ -1,10 +1,12 @@
 """Tiny random models of each family, so that the tests need no download."""
 
 import torch
-from tokenizers import ByteLevelBPETokenizer
-from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer
+from tokenizers.processors import BertProcessing
+from transformers import AutoConfig, AutoModelForCausalLM, BertConfig, BertModel, PreTrainedTokenizerFast
 
 from senlight import inject
+from senlight_corpora.catalogue import named_set
 from senlight_corpora.prompt_sets import read_prompts
 from senlight_injection.attach import biases
 
@@ -63,6 +65,20 @@ def tokenizer():
         eos_token="<|end|>",
         chat_template=TEMPLATE,
     )
+
+
+def save_encoder(folder):
+    trained = BertWordPieceTokenizer()
+    texts = [example.text for example in named_set("own")["train"][::5]]
+    trained.train_from_iterator(texts, 3000, limit_alphabet=600, show_progress=False)
+    trained._tokenizer.post_processor = BertProcessing(
+        *((name, trained.token_to_id(name)) for name in ("[SEP]", "[CLS]"))
+    )
+    PreTrainedTokenizerFast(tokenizer_object=trained._tokenizer, pad_token="[PAD]").save_pretrained(folder)
+    torch.manual_seed(0)
+    shape = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = BertConfig(vocab_size=3000, hidden_dropout_prob=0.05, initializer_range=0.1, **shape)
+    BertModel(config).save_pretrained(folder)
 
 
 def random_batch(rows=3, length=9):
