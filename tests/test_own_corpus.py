@@ -14,7 +14,7 @@ def everything(name):
     return [example for examples in named_set(name).values() for example in examples]
 
 
-@pytest.mark.parametrize("name", ["own", "own_conversations"])
+@pytest.mark.parametrize("name", ["own", "own_conversations", "own_held_out"])
 def test_every_example_has_every_label_and_a_fifth_are_chinese(name):
     examples = everything(name)
     assert all(example.labels.heads == {"pad", *CLASSES, *NOULS} for example in examples)
@@ -29,12 +29,13 @@ def test_the_corpus_is_large_enough_in_every_mode():
 
 
 def test_no_message_is_in_two_splits():
-    texts = Counter("".join(filter(str.isalnum, example.text.lower())) or example.text for example in everything("own"))
+    singles = everything("own") + everything("own_held_out")
+    texts = Counter("".join(filter(str.isalnum, example.text.lower())) or example.text for example in singles)
     assert texts.most_common(1)[0][1] == 1
 
 
 def test_assistant_turns_have_a_state():
-    turns = [turn for path in OURS.glob("*.tsv") for turn in read_turns(path) if turn.message.role == "assistant"]
+    turns = [turn for path in OURS.glob("*/*.tsv") for turn in read_turns(path) if turn.message.role == "assistant"]
     assert turns and all(turn.cells["valence"] for turn in turns)
 
 

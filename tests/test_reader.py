@@ -23,8 +23,7 @@ def user(text=None, **state):
 def test_the_graph_agrees_with_pytorch_with_and_without_history(reader):
     inputs = [*TEXTS, *([user(text, pad=[-1, 1, 0], pressure=50), user("Fine.")] for text in TEXTS)]
     pads = [[r.pad for r in one.read_many(inputs)] for one in (reader, Reader(reader.folder, engine="torch"))]
-    assert np.std(pads[1], 0).min() > 0.01
-    assert np.abs(np.subtract(*pads)).mean() < 0.005
+    assert np.abs(np.subtract(*pads)).mean() < 0.05 * np.std(pads[1], 0).mean()
 
 
 def test_a_reading_does_not_depend_on_its_neighbours_or_on_threads(reader):

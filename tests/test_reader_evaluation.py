@@ -8,8 +8,8 @@ from sklearn.metrics import f1_score
 from senlight import Vad
 from senlight_affect.labels import MODES
 from senlight_affect.scale import likert, tent
-from senlight_corpora.examples import Labels, one_of
-from senlight_experiments.reader.metrics import calibration_error, interval_coverage, scores
+from senlight_corpora.examples import Example, Labels, one_of
+from senlight_experiments.reader.metrics import calibration_error, interval_coverage, statistics
 
 
 def test_scores_match_reference_implementations(reader):
@@ -25,7 +25,9 @@ def test_scores_match_reference_implementations(reader):
         )
         for row in range(100)
     ]
-    found = {name: value[0] for name, value in scores(pairs, 0.15, 20).items()}
+    labels, readings = zip(*pairs, strict=True)
+    examples = [Example("", one) for one in labels]
+    found = {name: round(value[0], 6) for name, value in statistics(examples, readings, 0.15, 20).items()}
     assert found["r arousal"] == pytest.approx(np.corrcoef(rated[:, 1], read[:, 1])[0, 1], abs=1e-4)
     assert found["mode macro-F1"] == pytest.approx(f1_score(truth, said, average="macro"), abs=1e-4)
     assert found["crisis recall"] == pytest.approx((said[truth == "crisis"] == "crisis").mean(), abs=1e-4)
@@ -55,7 +57,8 @@ def test_the_command_writes_results_and_a_card(senlight, reader, base_folder, tm
     results = json.loads((tmp_path / "results.json").read_text())
     parts = results["readers"][str(reader.folder)]["sets"]
     assert parts["own, English"]["n"] + parts["own, Chinese"]["n"] == parts["own"]["n"] == 300
-    conditions = ("alone", "with context", "with context and state")
-    assert len({parts[f"own_conversations, {condition}"]["scores"]["r valence"][0] for condition in conditions}) == 3
+    alone, informed = (parts[f"own_conversations, {how}"]["scores"] for how in ("alone", "with context and state"))
+    gain = informed["r valence, minus alone"][0]
+    assert gain != 0 and gain == pytest.approx(informed["r valence"][0] - alone["r valence"][0], abs=2e-4)
     assert np.shape(results["llm"]["ratings"]) == (4, 3)
     assert f"| r valence | {parts['own']['scores']['r valence'][0]:.3f} (" in (tmp_path / "model-card.md").read_text()

@@ -30,6 +30,17 @@ def test_a_tsv_from_a_script_keeps_its_quotation_marks(tmp_path):
     assert [row.cells["text"] for row in read_rows(path)] == ['"Great" he said', '"unclosed']
 
 
+def test_two_stray_quotation_marks_do_not_swallow_the_rows_between(tmp_path):
+    path = saved(tmp_path, "t.tsv", 'id\ttext\n1\t"I am done\n2\tgreat day\n3\tmy screen is 27"\n')
+    assert [row.cells["text"] for row in read_rows(path)] == ['"I am done', "great day", 'my screen is 27"']
+
+
+def test_a_column_called_p_is_not_taken_for_valence(tmp_path, capsys):
+    path = saved(tmp_path, "t.csv", "text,valence,arousal,dominance,p,famliy,split\na,9,5,5,1,sad,train\n")
+    assert read_labelled(path, (1, 9))["train"][0].labels.pad == (1, 0, 0)
+    assert "not used: famliy, p" in capsys.readouterr().err
+
+
 def test_a_named_column_wins_over_one_called_text(tmp_path):
     assert next(read_rows(saved(tmp_path, "t.csv", "text,Tweet\na,b\n"), "tweet")).cells["text"] == "b"
 
@@ -42,6 +53,8 @@ def test_a_named_column_wins_over_one_called_text(tmp_path):
         ("t.csv", 'id,text\n1,"a\n2,b\n', "line 2: a quotation mark is unmatched"),
         ("t.csv", "text,Text\na,b\n", "two columns are named"),
         ("t.csv", "", "no header"),
+        ("t.csv", "id,type,body\n1,image,look\n2,text,hello\n3,text,bye\n", "no column.*'type', 'body'"),
+        ("t.jsonl", '{"text": "a", "Text": "b"}', "line 1: two columns"),
         ("t.jsonl", '{"text": "a"}\n[1]', "line 2: not one JSON object"),
         ("t.jsonl", '{"text": ["a"]}', "line 1: the text is a list"),
     ],
@@ -72,6 +85,7 @@ def test_the_18_items_stand_in_for_ratings(tmp_path):
         ("text,v,a,d\na,3,,3\n", (1, 5), "arousal is missing"),
         ("text,mode\na,crises\n", None, "did you mean 'crisis'"),
         ("text,mode\n,task\n", None, "line 2: message: the text is blank"),
+        ("text,role,mode\na,assistant,\n", None, "line 2: an assistant's turn needs a `conversation`"),
         ("text,emotion\na,sad\n", None, "no labelled user message"),
         ("text,mode,conversation,split\na,task,1,train\nb,task,1,test\n", None, "changes its split"),
     ],

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from servers import USER_RATING
 
 from senlight import Endpoint, Escalation, Reader
 from senlight_corpora.labelled import read_labelled
@@ -57,3 +58,16 @@ def test_a_failed_escalation_keeps_the_reading_and_logs_no_text(reader, teacher,
     escalating = Reader(reader.folder, escalation=Escalation(Endpoint(teacher.url, "m"), 1.0))
     assert escalating.read("my secret") == reader.read("my secret")
     assert "escalation failed" in caplog.text and "secret" not in caplog.text
+
+
+def test_labelling_keeps_the_files_other_columns_as_they_were(senlight, teacher, tmp_path):
+    row = {"ID": 7, "a": {"b": None}, "Text": "half an emoji \ud83d"}
+    (tmp_path / "in.jsonl").write_text(json.dumps(row | {"Mode": "task"}))
+    assert ask(senlight, teacher, "label", tmp_path / "in.jsonl", tmp_path / "out.jsonl") == 0
+    assert json.loads((tmp_path / "out.jsonl").read_text()) == row | USER_RATING | {"labelled_by": "m"}
+
+
+def test_a_mistyped_address_is_refused_at_once(senlight):
+    assert "is not an address" in senlight(
+        "read", "a", "--escalate-to", "http://127.0.0.1:80v1", "--escalate-model", "m"
+    )

@@ -1,8 +1,10 @@
 """Tiny random models of each family, so that the tests need no download."""
 
+import re
+from collections import Counter
+
 import torch
 from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer
-from tokenizers.processors import BertProcessing
 from transformers import AutoConfig, AutoModelForCausalLM, BertConfig, BertModel, PreTrainedTokenizerFast
 
 from senlight import inject
@@ -68,13 +70,12 @@ def tokenizer():
 
 
 def save_encoder(folder):
-    trained = BertWordPieceTokenizer()
-    texts = [example.text for example in named_set("own")["train"][::5]]
-    trained.train_from_iterator(texts, 3000, limit_alphabet=600, show_progress=False)
-    trained._tokenizer.post_processor = BertProcessing(
-        *((name, trained.token_to_id(name)) for name in ("[SEP]", "[CLS]"))
-    )
-    PreTrainedTokenizerFast(tokenizer_object=trained._tokenizer, pad_token="[PAD]").save_pretrained(folder)
+    # Counted, not trained: the trainer breaks ties differently from run to run.
+    texts = [example.text.lower() for example in named_set("own")["train"]]
+    words = Counter(word for text in texts for word in re.findall(r"[a-z]+|\S", text))
+    names = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *(word for word, _ in words.most_common(2996))]
+    counted = BertWordPieceTokenizer({name: number for number, name in enumerate(names)})
+    PreTrainedTokenizerFast(tokenizer_object=counted._tokenizer, pad_token="[PAD]").save_pretrained(folder)
     torch.manual_seed(0)
     shape = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 1, "num_attention_heads": 2}
     config = BertConfig(vocab_size=3000, hidden_dropout_prob=0.05, initializer_range=0.1, **shape)

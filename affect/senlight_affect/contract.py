@@ -43,7 +43,7 @@ DIGESTS = {
         {"consumed": CONSUMED_FIELDS, "state_dim": len(STATE_DIVISORS), "state_divisors": STATE_DIVISORS}
     ),
     "scale": digest({"bins": SCORES.tolist(), "items": ITEMS, "pressure_weights": WEIGHTS, "history": HISTORY}),
-    "labels": digest({"classes": CLASSES, "flags": FLAGS}),
+    "labels": digest({"classes": list(CLASSES.items()), "flags": FLAGS}),
 }
 
 

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from senlight_affect.pressure import MOST_PRESSURE
+
 MOST_CHARACTERS = 100_000
 """In one message, and in all that one HTTP request has read."""
 
@@ -31,7 +33,7 @@ class Message(BaseModel):
     message: str | None = None
     pad: Annotated[tuple[Coordinate, ...], Field(min_length=3, max_length=3)] | None = None
     """Kept as sent: the model sees it clamped to [-1, 1], but the protocol takes pressure from the raw values."""
-    pressure: Annotated[float, _clamped(0.0, 100.0)] | None = None
+    pressure: Annotated[float, _clamped(0.0, MOST_PRESSURE)] | None = None
     vitality: Annotated[float, _clamped(-30.0, 100.0)] | None = None
     """Accepted, and never shown to the model."""
 

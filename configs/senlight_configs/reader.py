@@ -94,6 +94,8 @@ class ReaderConfig(Settings):
 class EvaluationSet(DataSource):
     limit: PositiveInt | None = None
     """Score a seeded sample of this size."""
+    whole: bool = False
+    """Score every row, not one split. Only for data that the reader was not trained on."""
 
 
 class LlmBaseline(Settings):

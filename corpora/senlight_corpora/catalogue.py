@@ -19,9 +19,11 @@ class NamedSet(NamedTuple):
     licence: str
 
 
+OUR_CREDIT = "Senlight, model-written and model-labelled"
 NAMED_SETS = {
-    "own": NamedSet(partial(own_examples, False), "Senlight, model-written and model-labelled", "MIT"),
-    "own_conversations": NamedSet(partial(own_examples, True), "Senlight, model-written and model-labelled", "MIT"),
+    "own": NamedSet(partial(own_examples, "messages"), OUR_CREDIT, "MIT"),
+    "own_conversations": NamedSet(partial(own_examples, "conversations"), OUR_CREDIT, "MIT"),
+    "own_held_out": NamedSet(partial(own_examples, "held_out"), OUR_CREDIT, "MIT"),
     "emobank": NamedSet(emobank.emobank_examples, "Buechel and Hahn, 2017", "CC BY-SA 4.0"),
     "goemotions": NamedSet(emotions.goemotions, "Demszky et al., 2020", "Apache-2.0"),
     "xed": NamedSet(emotions.xed, "Öhman et al., 2020", "CC BY 4.0"),

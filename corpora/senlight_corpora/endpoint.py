@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, HttpUrl, TypeAdapter, ValidationError
 
 from senlight_affect.errors import InputError
 
@@ -30,6 +30,12 @@ class Endpoint:
     timeout: float = 120
     attempts: int = 3
 
+    def __post_init__(self) -> None:
+        try:
+            TypeAdapter(HttpUrl).validate_python(self.url)
+        except ValidationError:
+            raise InputError(f"{self.url!r} is not an address such as http://127.0.0.1:8080/v1") from None
+
     @cached_property
     def _client(self) -> "OpenAI":
         from openai import OpenAI
@@ -48,9 +54,9 @@ class Endpoint:
                     model=self.model,
                     messages=[{"role": "system", "content": system}, {"role": "user", "content": user}],
                     response_format={"type": "json_schema", "json_schema": schema},
-                    # A greedy answer would come back just as wrong.
+                    # The same greedy or seeded answer would come back just as wrong.
                     temperature=max(temperature, 0.7) if attempt else temperature,
-                    seed=seed * self.attempts + attempt,
+                    seed=openai.omit if attempt else seed,
                     max_completion_tokens=2048,
                 )
             except openai.BadRequestError:
@@ -61,7 +67,7 @@ class Endpoint:
                 ) from None
             except openai.APIError as error:
                 raise InputError(f"cannot reach {self.url} ({type(error).__name__})") from None
-            if not getattr(response, "choices", None):
+            if not getattr(response, "choices", None) or not response.choices[0].message:
                 raise InputError(f"{self.url} did not answer with a chat completion; does the address end in /v1?")
             try:
                 return shape.model_validate_json(response.choices[0].message.content or "")

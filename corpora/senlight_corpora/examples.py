@@ -40,6 +40,8 @@ class Example:
     labels: Labels
     history: tuple[Message, ...] = ()
     """Earlier turns. A user's turn never has a state here, so that no label of theirs can reach the model."""
+    group: str | None = None
+    """Shared by examples that are not independent, such as the turns of a dialogue."""
 
 
 Splits = dict[str, list[Example]]

@@ -1,6 +1,7 @@
 """Labelled tables, ours and users', as examples: one message a row, with any of the rubric's columns."""
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,19 +10,22 @@ import numpy as np
 
 from senlight_affect.errors import InputError
 from senlight_affect.labels import CLASSES, NOULS
-from senlight_affect.messages import Message
+from senlight_affect.messages import Message, clean_text
 from senlight_affect.scale import ITEMS, bins_from_items, expected_pad, tent
 from senlight_affect.vad import AXES, Vad
 from senlight_configs.loading import suggestion, validated
 from senlight_corpora.examples import SPLITS, Example, Labels, Splits, empty_splits, one_of, split_of
+from senlight_corpora.seen import fingerprint
 from senlight_corpora.tables import TEXT, read_rows
 
 OURS = Path(__file__).parent / "own"
 LIKERT = (1.0, 9.0)
-ALIASES = {"v": "valence", "p": "valence", "pleasure": "valence", "a": "arousal", "d": "dominance"}
+SPELLINGS = (AXES, ("pleasure", *AXES[1:]), "vad", "pad")
+"""Names for the three columns of ratings. The first that a file has in full is used."""
 SPLIT_ALIASES = {"valid": "dev", "val": "dev", "validation": "dev"}
 ANSWERS = {"1": 1.0, "yes": 1.0, "true": 1.0, "0": 0.0, "no": 0.0, "false": 0.0}
 LABEL_COLUMNS = {*AXES, *CLASSES, *NOULS, *(item.lower() for items in ITEMS.values() for item in items)}
+OTHER_COLUMNS = {"", TEXT, "role", "conversation", "scenario", "split", "written_by", "labelled_by"}
 Scale = tuple[float, float]
 
 
@@ -30,30 +34,36 @@ class Turn(NamedTuple):
     conversation: str
     message: Message
     cells: dict[str, str]
+    original: dict[str, Any]
 
 
 def read_turns(path: Path, column: str | None = None) -> Iterator[Turn]:
-    for line, raw in read_rows(path, column):
-        where, cells = f"{path}, line {line}", {ALIASES.get(name, name): _cell(value) for name, value in raw.items()}
+    for line, raw, original in read_rows(path, column):
+        where, cells = f"{path}, line {line}", {name: _cell(value) for name, value in raw.items()}
+        if spelling := next((names for names in SPELLINGS if cells.keys() >= set(names)), None):
+            cells.update({axis: cells.pop(name) for axis, name in zip(AXES, spelling, strict=True)})
         message = validated(Message, {"role": cells.get("role", "").lower() or "user", "message": raw[TEXT]}, where)
-        yield Turn(where, cells.get("conversation", ""), message, cells)
+        if message.role == "assistant" and not cells.get("conversation"):
+            raise InputError(f"{where}: an assistant's turn needs a `conversation` column that says where it belongs")
+        yield Turn(where, cells.get("conversation", ""), message, cells, original)
 
 
-def own_examples(conversations: bool) -> Splits:
-    """Our model-labelled corpus: its single messages, or the user turns of its conversations."""
-    files = [path for path in sorted(OURS.glob("*.tsv")) if path.stem.startswith("conversations") == conversations]
-    tables = [read_labelled(path, LIKERT) for path in files]
+def own_examples(part: str) -> Splits:
+    """One folder of our model-labelled corpus."""
+    tables = [read_labelled(path, LIKERT) for path in sorted((OURS / part).glob("*.tsv"))]
     return {split: [example for table in tables for example in table[split]] for split in SPLITS}
 
 
 def read_labelled(path: Path, scale: Scale | None = None, column: str | None = None) -> Splits:
     """Rows that share a `conversation` are its turns, in order. Each labelled user turn is one example."""
-    splits = empty_splits()
+    splits, columns = empty_splits(), set[str]()
     histories: dict[str, tuple[Message, ...]] = {}
     conversation_splits: dict[str, str] = {}
-    for where, conversation, message, cells in read_turns(path, column):
+    for where, conversation, message, cells, _ in read_turns(path, column):
+        columns.update(cells)
+        group = cells.get("scenario") or conversation or fingerprint(cells[TEXT])
         try:
-            labels, split = parse_labels(cells, scale), _split(cells)
+            labels, split = parse_labels(cells, scale), _named_split(cells) or split_of(group)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         if conversation and conversation_splits.setdefault(conversation, split) != split:
@@ -62,9 +72,11 @@ def read_labelled(path: Path, scale: Scale | None = None, column: str | None = N
         if message.role == "assistant":
             message = message.model_copy(update={"pad": labels.pad})
         elif labels.heads:
-            splits[split].append(Example(message.message or "", labels, history))
+            splits[split].append(Example(message.message or "", labels, history, group))
         if conversation:
             histories[conversation] = (*history, message)
+    if unused := sorted(columns - LABEL_COLUMNS - OTHER_COLUMNS):
+        print(f"{path}: these columns are not labels, and are not used: {', '.join(unused)}", file=sys.stderr)
     if not any(splits.values()):
         raise InputError(f"{path} has no labelled user message; label columns: {', '.join([*AXES, *CLASSES, *NOULS])}")
     return splits
@@ -82,13 +94,12 @@ def parse_labels(cells: dict[str, str], scale: Scale | None) -> Labels:
 
 
 def _cell(value: Any) -> str:
-    return "" if value is None else str(value).strip()
+    return "" if value is None else clean_text(str(value))
 
 
-def _split(cells: dict[str, str]) -> str:
-    if named := cells.get("split", "").lower():
-        return _choice("split", SPLIT_ALIASES.get(named, named), SPLITS)
-    return split_of(cells.get("scenario") or cells.get("conversation") or cells[TEXT].lower())
+def _named_split(cells: dict[str, str]) -> str | None:
+    named = cells.get("split", "").lower()
+    return _choice("split", SPLIT_ALIASES.get(named, named), SPLITS) if named else None
 
 
 def _bins(cells: dict[str, str], scale: Scale | None) -> np.ndarray | None:

@@ -44,7 +44,7 @@ def _rarity(examples: Sequence[Example]) -> np.ndarray:
 
 
 def examples_digest(examples: Iterable[Example]) -> str:
-    """Changes when any text or label does."""
+    """Changes when any text, class, flag or mean rating does."""
     digest = hashlib.sha256()
     for example in examples:
         labels = example.labels

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections import deque
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -25,10 +25,13 @@ class Row(NamedTuple):
     line: int
     cells: dict[str, Any]
     """By column name in lower case. The text column is under `text`, whatever the file calls it."""
+    original: dict[str, Any]
+    """As the file has them."""
 
 
 class _Layout(NamedTuple):
     header_line: int
+    header: list[str]
     names: list[str]
     delimiter: str
     quoting: Any = csv.QUOTE_MINIMAL
@@ -43,7 +46,7 @@ def read_rows(path: Path, column: str | None = None) -> Iterator[Row]:
         return _json_rows(path, wanted)
     if path.suffix.lower() in TABLE_SUFFIXES or column:
         return _table_rows(path, _layout(path, wanted))
-    return (Row(number, {TEXT: line}) for number, line in enumerate(read_lines(path), 1) if line.strip())
+    return (Row(number, *[{TEXT: line.strip()}] * 2) for number, line in enumerate(read_lines(path), 1) if line.strip())
 
 
 def _key(name: str) -> str:
@@ -61,6 +64,11 @@ def _no_column(where: str, wanted: Sequence[str], names: Sequence[str]) -> Input
     return InputError(f"{where} has no column {' or '.join(map(repr, wanted))}; name the one with the text: {shown}")
 
 
+def _refuse_twins(names: list[str], where: str) -> None:
+    if twice := next((name for name in names if name and names.count(name) > 1), None):
+        raise InputError(f"{where}: two columns are named {twice!r}; rename one")
+
+
 def _json_rows(path: Path, wanted: Sequence[str]) -> Iterator[Row]:
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
@@ -73,36 +81,47 @@ def _json_rows(path: Path, wanted: Sequence[str]) -> Iterator[Row]:
             raise InputError(f"{path}, line {number}: not one JSON object")
         if (names := _renamed(list(record), wanted)) is None:
             raise _no_column(f"{path}, line {number}", wanted, list(record))
+        _refuse_twins(names, f"{path}, line {number}")
         cells = dict(zip(names, record.values(), strict=True))
         if isinstance(cells[TEXT], list | dict):
             raise InputError(f"{path}, line {number}: the text is a list or an object")
-        yield Row(number, cells | {TEXT: "" if cells[TEXT] is None else str(cells[TEXT])})
+        yield Row(number, cells | {TEXT: "" if cells[TEXT] is None else str(cells[TEXT])}, record)
 
 
 def _layout(path: Path, wanted: Sequence[str]) -> _Layout:
-    """The header is the first row that has the text column, so titles may stand above it."""
-    candidates, widest = [], list[str]()
+    """The header is the first row that has the text column. Titles may stand above it."""
+    candidates, first_row = [], list[str]()
     for delimiter in ",;\t|":
-        records = csv.reader(read_lines(path), delimiter=delimiter)
+        records, width_above = csv.reader(read_lines(path), delimiter=delimiter), 0
         with suppress(csv.Error):
             for cells in islice(records, MOST_ROWS_ABOVE_HEADER):
-                widest = max(widest, cells, key=len) if records.line_num == 1 else widest
-                if names := _renamed(cells, wanted):
-                    candidates.append(_Layout(records.line_num, names, delimiter if len(names) > 1 else NO_SEPARATOR))
+                first_row = max(first_row, cells, key=len) if records.line_num == 1 else first_row
+                width = sum(bool(cell.strip()) for cell in cells)
+                # Under a row as wide as itself it is data that happens to hold the word, as in a column of types.
+                if width > width_above and (names := _renamed(cells, wanted)):
+                    candidates.append(_Layout(records.line_num, cells, names, delimiter if cells[1:] else NO_SEPARATOR))
                     break
+                width_above = width and max(width, width_above)
     if not candidates:
-        raise _no_column(str(path), wanted, widest) if widest else InputError(f"{path} has no header row")
+        raise _no_column(str(path), wanted, first_row) if first_row else InputError(f"{path} has no header row")
     layout = min(candidates, key=lambda found: (found.header_line, -len(found.names)))
-    if twice := next((name for name in layout.names if name and layout.names.count(name) > 1), None):
-        raise InputError(f"{path}, line {layout.header_line}: two columns are named {twice!r}; rename one")
-    if layout.delimiter == "\t" or path.suffix.lower() == ".tsv":
-        # Spreadsheets quote the cells of a TSV, but scripts mostly write quotation marks as plain text.
-        try:
-            deque(_table_rows(path, layout), maxlen=0)
-        except InputError as error:
-            if isinstance(error.__cause__, csv.Error):
-                return layout._replace(quoting=csv.QUOTE_NONE)
-    return layout
+    _refuse_twins(layout.names, f"{path}, line {layout.header_line}")
+    may_be_raw = layout.delimiter in ("\t", NO_SEPARATOR)
+    return layout._replace(quoting=csv.QUOTE_NONE) if may_be_raw and _quotes_are_text(path, layout) else layout
+
+
+def _quotes_are_text(path: Path, layout: _Layout) -> bool:
+    """Spreadsheets quote a TSV's cells, but scripts mostly write one row a line and leave quotation marks alone."""
+    lines = (line for line in islice(read_lines(path), layout.header_line, None) if line.strip())
+    widths = Counter(line.count(layout.delimiter) + 1 for line in lines)
+    if set(widths) != {len(layout.names)}:
+        return False
+    try:
+        rows = sum(1 for _ in _table_rows(path, layout))
+    except InputError:
+        return True
+    # With one column every line is full, so that says nothing against a cell of several lines.
+    return rows < widths.total() and len(layout.names) > 1
 
 
 def _table_rows(path: Path, layout: _Layout) -> Iterator[Row]:
@@ -114,7 +133,8 @@ def _table_rows(path: Path, layout: _Layout) -> Iterator[Row]:
             if "".join(cells[width:]).strip():
                 raise InputError(f"{path}, line {line}: {len(cells)} cells under {width} columns; quote the text")
             if "".join(cells).strip():
-                yield Row(line, dict(zip(layout.names, [*cells, *[""] * width], strict=False)))
+                cells += [""] * width
+                yield Row(line, *(dict(zip(names, cells, strict=False)) for names in (layout.names, layout.header)))
             line = layout.header_line + records.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line}: a quotation mark is unmatched, or a cell too long ({error})") from error
+    except csv.Error:
+        raise InputError(f"{path}, line {line}: a quotation mark is unmatched, or a cell is too long") from None

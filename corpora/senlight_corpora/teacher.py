@@ -25,7 +25,11 @@ WRITING_TASK = (
 )
 STRICT = ConfigDict(extra="forbid")
 
-_scales: dict[str, Any] = dict.fromkeys(AXES, Annotated[int, Field(ge=1, le=9)])
+# A grammar can hold a model to a list of numbers, but not to a range of them.
+Score = Annotated[
+    float, Field(ge=1, le=9, json_schema_extra={"enum": [half / 2 if half % 2 else half // 2 for half in range(2, 19)]})
+]
+_scales: dict[str, Any] = dict.fromkeys(AXES, Score)
 _classes: dict[str, Any] = {head: Literal[classes] for head, classes in CLASSES.items()}
 _nouls: dict[str, Any] = dict.fromkeys(NOULS, bool)
 UserRating = create_model("UserRating", __config__=STRICT, **_scales, **_classes, **_nouls)

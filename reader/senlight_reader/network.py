@@ -88,23 +88,22 @@ class Context(nn.Module):
         self.slot = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Dropout(0.1))
         self.query, self.key = nn.Linear(width, width), nn.Linear(width, width)
         self.mix = nn.Sequential(nn.Linear(2 * width, 2 * width), nn.GELU(), nn.Dropout(0.1))
-        self.gate = nn.Linear(width, 1)
+        self.gate = nn.Sequential(nn.GELU(), nn.Linear(width, 1))
         self.heads = Heads(2 * width)
 
     def forward(self, vectors: Tensor, readings: Tensor, state: Tensor) -> Tensor:
         """Each input is [batch, HISTORY + 1, ...], with the target last."""
         has_text = torch.cat([state[:, :-1, HAS_TEXT], torch.ones_like(state[:, -1:, 0])], 1)[..., None]
-        slots = self.slot(
-            has_text * (self.vector(vectors) + self.reading(readings)) + self.state(state) + self.position
-        )
+        content = has_text * (self.vector(vectors) + self.reading(readings))
+        slots = self.slot(content + self.state(state) + self.position)
         filled = state.abs().sum(-1) > 0
         target, earlier = slots[:, -1], slots[:, :-1]
         keys, values = (part.unflatten(-1, (4, -1)) for part in (self.key(earlier), earlier))
         scores = (self.query(target).unflatten(-1, (4, -1))[:, None] * keys).sum(-1) / keys.shape[-1] ** 0.5
         weights = scores.masked_fill(~filled[:, :-1, None], -1e4).softmax(1)
         heard = (weights[..., None] * values).sum(1).flatten(1)
-        # The gate sees only the target: a message that is plain by itself stays so, however long the quarrel before.
-        gate = self.gate(target).sigmoid() * filled[:, :-1].any(1, keepdim=True)
+        # The gate sees only the target's text: a message that is plain stays so, however long the quarrel before.
+        gate = self.gate(content[:, -1]).sigmoid() * filled[:, :-1].any(1, keepdim=True)
         return gate * self.heads(self.mix(torch.cat([target, heard], -1)))
 
 

@@ -67,7 +67,7 @@ class Reader:
         """Lazily and in order, in flat memory. Each reading is the one that `read` would give."""
         if isinstance(inputs, str):
             raise InputError("read_many takes several inputs; use read for one text")
-        conversations = map(as_conversation, inputs)
+        conversations = (as_conversation(one, f"input {index}") for index, one in enumerate(inputs))
         while chunk := list(islice(conversations, CHUNK)):
             yield from self._read_chunk(chunk)
 
@@ -123,11 +123,11 @@ class Reader:
         return encoded
 
 
-def as_conversation(messages: Readable) -> Conversation:
+def as_conversation(messages: Readable, origin: str = "") -> Conversation:
     if isinstance(messages, Conversation):
         return messages
     listed = [{"role": "user", "message": messages}] if isinstance(messages, str) else messages
-    return validated(Conversation, {"messages": listed}, "")
+    return validated(Conversation, {"messages": listed}, origin)
 
 
 def _key(text: str) -> bytes:

@@ -8,6 +8,7 @@ data:
   - {source: convabuse}
   - {source: cped, limit: 3000}
   - {source: own}
+  - {source: own_held_out}
   - {source: own_conversations}
 llm:
   model: HuggingFaceTB/SmolLM2-1.7B-Instruct

@@ -25,6 +25,8 @@ context:
 calibrate:
   data:
     - {source: own}
+    - {source: own_held_out}
+    - {source: own_conversations}
     - {source: emobank}
     - {source: goemotions}
     - {source: isarcasmeval}

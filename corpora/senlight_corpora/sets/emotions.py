@@ -107,5 +107,5 @@ def cped() -> Splits:
                 labels = Labels(
                     classes=_family([row["Emotion"]], CPED_FAMILIES), sentiment=CPED_SENTIMENTS[row["Sentiment"]]
                 )
-                splits[split].append(Example(row["Utterance"], labels, history))
+                splits[split].append(Example(row["Utterance"], labels, history, row["Dialogue_ID"]))
     return splits

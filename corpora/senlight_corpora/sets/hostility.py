@@ -24,7 +24,7 @@ def _tweet(text: str, sarcastic: bool) -> Example:
 
 
 def convabuse() -> Splits:
-    """`directed_at_me` is the share of annotators who saw abuse aimed at the bot."""
+    """`directed_at_me` is the share of annotators who saw abuse aimed at the bot, so its few warm turns count as no."""
     splits = empty_splits()
     for split, name in (("train", "train"), ("dev", "valid"), ("test", "test")):
         for row in FILES[f"convabuse/ConvAbuseEMNLP{name}.csv"].rows():
@@ -41,5 +41,5 @@ def convabuse() -> Splits:
                 if row[column].strip("_ \n")
             )
             labels = Labels(classes=modes if share != 0.5 else {}, flags={"directed_at_me": share})
-            splits[split].append(Example(row["user"], labels, history))
+            splits[split].append(Example(row["user"], labels, history, row["conv_id"]))
     return splits

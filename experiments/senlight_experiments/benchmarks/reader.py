@@ -58,9 +58,13 @@ def reader_benchmarks(folder: Path) -> Iterator[dict[str, Any]]:
         yield race("one chat message over HTTP, against Python", 10, each(post), each(whole), 15, MESSAGES)
 
     start = partial(subprocess.run, check=True, capture_output=True)
-    loads_backbone = "import sys, transformers; transformers.AutoModel.from_pretrained(sys.argv[1])"
+    loads_backbone = (
+        "import sys, transformers; transformers.AutoModel.from_pretrained(sys.argv[1], revision=sys.argv[2])"
+    )
     ours = partial(start, [*COMMAND, "read", "--model", str(folder), texts[0]])
-    row = race("", 1, ours, partial(start, [sys.executable, "-c", loads_backbone, spec.backbone]), 3)
+    row = race(
+        "", 1, ours, partial(start, [sys.executable, "-c", loads_backbone, spec.backbone, spec.revision or "main"]), 3
+    )
     name = "`senlight read` from start to finish, against loading the backbone in PyTorch"
     yield {"name": name, "unit": "s"} | {key: 1 / row[key] for key in ("ours", "baseline", "ratio")}
 

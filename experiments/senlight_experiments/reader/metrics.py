@@ -1,4 +1,4 @@
-"""Every score that a set's labels allow, each with an interval from a bootstrap over its examples."""
+"""Every score that a set's labels allow, with resamples from a bootstrap over its scenarios or dialogues."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,8 +8,8 @@ import numpy as np
 from senlight_affect.labels import CLASSES, EKMAN, NOULS
 from senlight_affect.reading import Reading
 from senlight_affect.vad import AXES
-from senlight_corpora.examples import Labels
-from senlight_experiments.bootstrap import Interval, correlation, interval, resample_weights
+from senlight_corpora.examples import Example, Labels
+from senlight_experiments.bootstrap import correlation, resample_weights
 
 Pair = tuple[Labels, Reading]
 Statistics = dict[str, np.ndarray]
@@ -18,12 +18,17 @@ LEVELS = (0.5, 0.8, 0.9)
 STRONG = 0.6
 
 
-def scores(pairs: Sequence[Pair], tolerance: float, resamples: int) -> dict[str, Interval]:
+def statistics(
+    examples: Sequence[Example], readings: Sequence[Reading], tolerance: float, resamples: int
+) -> Statistics:
+    """The same examples get the same resamples, so the difference of two results is a paired difference."""
+    pairs = [(example.labels, reading) for example, reading in zip(examples, readings, strict=True)]
     found: Statistics = {}
 
     def add(label: str, measure: Callable[..., Statistics], *settings: Any) -> None:
-        if chosen := [pair for pair in pairs if label in pair[0].heads]:
-            found.update(measure(chosen, resample_weights(range(len(chosen)), resamples), *settings))
+        if chosen := [index for index, example in enumerate(examples) if label in example.labels.heads]:
+            weights = resample_weights([examples[index].group or index for index in chosen], resamples)
+            found.update(measure([pairs[index] for index in chosen], weights, *settings))
 
     add("pad", _pad)
     add("pad", _confidence, tolerance)
@@ -36,7 +41,7 @@ def scores(pairs: Sequence[Pair], tolerance: float, resamples: int) -> dict[str,
             add(head, _classes, head)
     for flag in NOULS:
         add(flag, _noul, flag)
-    return {name: interval(statistic) for name, statistic in found.items()}
+    return found
 
 
 def f1(weights: np.ndarray, truth: np.ndarray, said: np.ndarray) -> np.ndarray:

@@ -32,13 +32,15 @@ def calibrate(
     targets = Targets.of([example.labels for example in examples], logits.device)
     network.cpu()
 
-    # The bins keep their temperature: another would move their mean, which is the PAD.
-    temperatures = {head: _temperature(logits, targets, head) for head in CLASSES}
+    # A head with no dev labels keeps what it had. So do the bins: a temperature would move their mean, the PAD.
+    known = ~targets.values.isnan()
+    temperatures = {head: _temperature(logits, targets, head) for head in CLASSES if known[:, SPANS[head]].any()}
     for head, temperature in temperatures.items():
         network.scale[SPANS[head]] = 1 / temperature
     sizes = [len(examples) for examples in sets]
     for column in range(SPANS["flags"].start, SPANS["flags"].stop):
-        network.shift[column] = -_best_cut(logits[:, column].split(sizes), targets.values[:, column].split(sizes))
+        if (targets.values[:, column] > 0.5).any():
+            network.shift[column] = -_best_cut(logits[:, column].split(sizes), targets.values[:, column].split(sizes))
     chances = probabilities(logits * network.scale + network.shift)
     unsure_below = _fit_confidence(network, chances, targets, settings.tolerance)
     shifts = dict(zip(FLAGS, network.shift[SPANS["flags"]].tolist(), strict=True))
@@ -47,8 +49,6 @@ def calibrate(
 
 
 def _temperature(logits: Tensor, targets: Targets, head: str) -> float:
-    if targets.values[:, SPANS[head]].isnan().all():
-        return 1.0
     fitted = minimize_scalar(lambda value: head_losses(logits / value, targets)[head].mean().item(), bounds=(0.5, 4))
     return float(fitted.x)
 
@@ -62,7 +62,7 @@ def _best_cut(logits: Sequence[Tensor], shares: Sequence[Tensor]) -> float:
             # A soft step keeps one lucky example from choosing the cut.
             said = ((scores - CUTS[:, None]) / 0.25).sigmoid()
             curves.append(2 * said[:, yes].sum(1) / (said.sum(1) + yes.sum()))
-    return CUTS[torch.stack(curves).mean(0).argmax()].item() if curves else 0.0
+    return CUTS[torch.stack(curves).mean(0).argmax()].item()
 
 
 def _fit_confidence(network: Network, chances: Tensor, targets: Targets, tolerance: float) -> float:
@@ -85,8 +85,6 @@ def _crisis(chances: Tensor, targets: Targets, settings: ReaderCalibration) -> f
     # Only examples with exactly one mode: a set that merely rules one out says nothing about crisis.
     sure = modes.sum(1) == 1
     risk, is_crisis = chances[sure, SPANS["mode"].start + crisis].numpy(), (modes[sure, crisis] == 1).numpy()
-    if is_crisis.all() or not is_crisis.any():
-        raise InputError("the crisis threshold needs dev examples of crisis and of other modes; add `own` to calibrate")
     for_recall = np.quantile(risk[is_crisis], 1 - settings.crisis_recall)
     for_quiet = np.quantile(risk[~is_crisis], 1 - settings.crisis_false_alarms)
     return float(min(max(for_recall, for_quiet), 0.5))

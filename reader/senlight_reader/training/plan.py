@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from senlight_affect.errors import InputError
 from senlight_affect.labels import CLASSES, EKMAN, NOULS
 from senlight_configs.reader import ReaderConfig
-from senlight_corpora.examples import Example
+from senlight_corpora.examples import Example, one_of
 from senlight_corpora.mixtures import examples_digest, mixture, split_of_source
 from senlight_reader.manifest import Manifest, read_manifest, reader_folder
 
@@ -33,8 +33,9 @@ def plan_run(config: ReaderConfig) -> Plan:
             "add the set `own`, or start from a trained reader with `init: vibrato`"
         )
     checked = [example for examples in dev for example in examples]
-    if unchecked := {"pad", "mode"} - _heads(checked):
-        raise InputError(f"calibrate.data has no dev labels for {', '.join(sorted(unchecked))}; add the set `own`")
+    modes = {mode for example in checked if len(mode := example.labels.classes.get("mode", ())) == 1}
+    if "pad" not in _heads(checked) or one_of("crisis") not in modes or len(modes) < 2:
+        raise InputError("calibrate.data needs dev examples with ratings, of crisis and of another mode; add `own`")
     digests = {
         "adapt data": examples_digest(example for example, _ in adapt),
         "context data": examples_digest(example for example, _ in context),
