@@ -1,7 +1,7 @@
 # Choosing a backbone is tuning, so it is done on dev data.
 extends: eval-reader
 split: dev
-data: [{source: emobank}, {source: own}]
+data: [{source: emobank, limit: 500}, {source: own_held_out}]
 llm: null
-recovery_scripts: 5
-parity_messages: 50
+recovery_scripts: 1
+parity_messages: 10

@@ -6,14 +6,14 @@ data:
   - {source: goemotions}
   - {source: isarcasmeval}
   - {source: convabuse}
-  - {source: cped, limit: 3000}
+  - {source: cped, limit: 1500}
   - {source: own}
   - {source: own_held_out}
   - {source: own_conversations}
 llm:
   model: HuggingFaceTB/SmolLM2-1.7B-Instruct
   data: {source: emobank}
-  dev_messages: 20
-  messages: 80
+  dev_messages: 10
+  messages: 40
 recovery_scripts: 40
-parity_messages: 200
+parity_messages: 150

@@ -5,15 +5,16 @@ reader:
   revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42
   lora_rank: 24
 adapt:
-  learning_rate: 0.002
+  # A short run likes more, but over this many steps 0.002 overwrites what the backbone knew.
+  learning_rate: 0.0006
   data:
-    - {source: own, passes: 2.5}
-    - {source: emobank, passes: 3, weight: 1.5}
-    - {source: goemotions, passes: 0.42, favour_rare: 0.6, weight: 0.8}
-    - {source: isarcasmeval, passes: 2}
-    - {source: convabuse, passes: 3}
-    - {source: xed, passes: 0.05, favour_rare: 1}
-    - {source: clinc150, passes: 0.08}
+    - {source: own, passes: 2.2}
+    - {source: emobank, passes: 2, weight: 1.5}
+    - {source: goemotions, passes: 0.26, favour_rare: 0.6, weight: 0.8}
+    - {source: isarcasmeval, passes: 1.4}
+    - {source: convabuse, passes: 2}
+    - {source: xed, passes: 0.03, favour_rare: 1}
+    - {source: clinc150, passes: 0.06}
     - {source: self_instruct}
     - {source: counsel_chat, passes: 0.5}
     - {source: ailuminate_self_harm, passes: 2}
