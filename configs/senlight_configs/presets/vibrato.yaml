@@ -5,7 +5,6 @@ reader:
   revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42
   lora_rank: 24
 adapt:
-  # A short run likes more, but over this many steps 0.002 overwrites what the backbone knew.
   learning_rate: 0.0006
   data:
     - {source: own, passes: 2.2}
@@ -24,6 +23,8 @@ context:
     - {source: own_conversations, passes: 20}
     - {source: own, passes: 3}
 calibrate:
+  # Most of these dev messages were written to be near misses; on the held-out ones the rate is far lower.
+  crisis_false_alarms: 0.07
   data:
     - {source: own}
     - {source: own_held_out}
