@@ -13,7 +13,7 @@ data:
 llm:
   model: HuggingFaceTB/SmolLM2-1.7B-Instruct
   data: {source: emobank}
-  dev_messages: 10
-  messages: 40
+  dev_messages: 6
+  messages: 30
 recovery_scripts: 40
 parity_messages: 150

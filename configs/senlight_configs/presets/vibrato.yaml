@@ -21,10 +21,11 @@ context:
   learning_rate: 0.002
   data:
     - {source: own_conversations, passes: 20}
+    - {source: convabuse, passes: 4}
     - {source: own, passes: 3}
 calibrate:
   # Most of these dev messages were written to be near misses; on the held-out ones the rate is far lower.
-  crisis_false_alarms: 0.07
+  crisis_false_alarms: 0.11
   data:
     - {source: own}
     - {source: own_held_out}

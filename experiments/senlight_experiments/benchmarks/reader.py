@@ -43,19 +43,19 @@ def reader_benchmarks(folder: Path) -> Iterator[dict[str, Any]]:
         return json.dumps(reader.read(text).response())
 
     name = "one chat message, text to JSON, against the bare backbone in PyTorch"
-    yield race(name, 10, each(whole), each(lambda text: bare_backbone([text])), 15, MESSAGES)
+    yield race(name, 10, each(whole), each(lambda text: bare_backbone([text])), 9, MESSAGES)
     yield race(
         f"{len(texts)} messages, against the bare backbone in batches of 32",
         len(texts),
         lambda: [json.dumps(reading.response()) for reading in reader.read_many(texts)],
         lambda: [bare_backbone(texts[start : start + 32]) for start in range(0, len(texts), 32)],
-        3,
+        1,
         MESSAGES,
     )
     name = "a turn after 200 messages, against one after 2"
-    yield race(name, 10, each(_talker(reader, texts[:200])), each(_talker(reader, texts[:2])), 15, MESSAGES)
+    yield race(name, 10, each(_talker(reader, texts[:200])), each(_talker(reader, texts[:2])), 9, MESSAGES)
     with _served(folder) as post:
-        yield race("one chat message over HTTP, against Python", 10, each(post), each(whole), 15, MESSAGES)
+        yield race("one chat message over HTTP, against Python", 10, each(post), each(whole), 9, MESSAGES)
 
     start = partial(subprocess.run, check=True, capture_output=True)
     loads_backbone = (

@@ -31,7 +31,9 @@ class _Strangers:
         self.replies = [message for history in self.real for message in history if message.role == "assistant"]
         by_mode = defaultdict(list)
         for example in examples:
-            by_mode[example.labels.classes.get("mode")].append(Message(role="user", message=example.text))
+            # Not validated, since cleaning the text would part it from its cached vector.
+            turn = Message.model_construct(role="user", message=example.text)
+            by_mode[example.labels.classes.get("mode")].append(turn)
         self.runs = list(by_mode.values())
 
     def _any(self, choices: Sequence[Any]) -> Any:
