@@ -16,6 +16,7 @@ from senlight_reader.manifest import Manifest
 from senlight_reader.outputs import BINS, CONFIDENCE, SPANS
 
 CRISIS = SPANS["mode"].start + MODES.index("crisis")
+WINDOWS_AT_PLAIN_THRESHOLD = 4
 
 
 def decode(
@@ -24,7 +25,9 @@ def decode(
     """Windows are averaged by length, except that one window in crisis decides the mode."""
     outputs = shares.astype(float) @ windows
     riskiest = windows[windows[:, CRISIS].argmax()]
-    in_crisis = riskiest[CRISIS] >= manifest.crisis_threshold
+    # Every window is another chance of a false alarm, so a long message needs firmer evidence.
+    threshold = min(manifest.crisis_threshold * max(1, len(windows) / WINDOWS_AT_PLAIN_THRESHOLD), 0.5)
+    in_crisis = riskiest[CRISIS] >= threshold
     if in_crisis:
         outputs[SPANS["mode"]] = riskiest[SPANS["mode"]]
     bins = outputs[BINS].reshape(3, -1)
